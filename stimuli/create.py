@@ -1,0 +1,95 @@
+"""Make a new study from a folder of images."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+from jinja2 import Environment, StrictUndefined
+
+from .errors import InputError
+from .images import check_images, list_images
+from .imageset import MAX_IMAGES, read_groups
+from .order import derive_seed
+from .settings import AnalysisSettings, ImageSettings, ScreenSettings, Settings
+from .study import STUDY_FILE, Study, load_study
+from .tables import to_csv
+
+PAPER_IMAGES = 190
+# 30×23° at 70 cm.
+PAPER_SCREEN = ScreenSettings(width_cm=37.5, height_cm=28.5, distance_cm=70)
+_MANIFEST = "groups.csv"
+
+
+def create_study(
+    folder: Path,
+    images: Path,
+    *,
+    faces: str,
+    count: int | None = None,
+    seed: int = 1,
+    manifest: Path | None = None,
+) -> Study:
+    """Copy images into ``folder`` and write a commented study file with the paper's protocol.
+
+    Parameters
+    ----------
+    faces
+        The face detector that the study's analysis will use.
+    count
+        How many images to take, chosen by ``seed``. By default 190, or all if there are fewer.
+    manifest
+        A table that gives images their background groups.
+    """
+    _require_new(folder)
+    paths = list_images(images)
+    count = min(len(paths), PAPER_IMAGES) if count is None else count
+    if not 2 <= count <= min(len(paths), MAX_IMAGES):
+        raise InputError(
+            f"{images}: cannot take {count} of its {len(paths)} images. "
+            f"A study needs from 2 to {MAX_IMAGES}, and no more than the folder holds."
+        )
+    chosen = set(sorted(paths, key=lambda path: derive_seed(seed, path.name))[:count])
+    groups = read_groups(manifest, [path.name for path in paths]) if manifest else None
+    settings = Settings(seed=seed, screen=PAPER_SCREEN, analysis=AnalysisSettings(faces=faces))
+    return write_study(folder, [path for path in paths if path in chosen], settings, groups)
+
+
+def write_study(
+    folder: Path, paths: list[Path], settings: Settings, groups: dict[str, str] | None = None
+) -> Study:
+    """Write a study that shows ``paths``. It holds copies, so the folder can be moved whole."""
+    _require_new(folder)
+    check_images(paths)
+    names = [path.name for path in paths]
+    images = ImageSettings(files=names, manifest=None if groups is None else _MANIFEST)
+    (folder / images.folder).mkdir(parents=True, exist_ok=True)
+    for path in paths:
+        _write_new(folder / images.folder / path.name, path.read_bytes())
+    if groups is not None:
+        rows = pd.DataFrame({"image": names, "group": [groups.get(name, "") for name in names]})
+        _write_new(folder / _MANIFEST, to_csv(rows).encode())
+    text = _render(settings.model_copy(update={"images": images}))
+    _write_new(folder / STUDY_FILE, text.encode())
+    return load_study(folder)
+
+
+def _require_new(folder: Path) -> None:
+    if (folder / STUDY_FILE).exists():
+        raise InputError(f"{folder / STUDY_FILE} exists already. Edit it, or name a new folder.")
+
+
+def _write_new(path: Path, content: bytes) -> None:
+    if not path.exists():
+        path.write_bytes(content)
+    elif path.read_bytes() != content:
+        raise InputError(f"{path} exists with other content. Move it away first.")
+
+
+def _render(settings: Settings) -> str:
+    environment = Environment(
+        undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
+    # JSON's strings, numbers and lists are valid TOML.
+    environment.filters["toml"] = lambda value: json.dumps(value, ensure_ascii=False)
+    template = Path(__file__).with_name("study.toml.jinja").read_text(encoding="utf-8")
+    return environment.from_string(template).render(settings.model_dump())

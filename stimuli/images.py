@@ -1,0 +1,136 @@
+"""The one way that an image file becomes pixels, for display and for analysis alike."""
+
+import hashlib
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageOps
+from tqdm import tqdm
+
+from .errors import InputError
+
+RGB = NDArray[np.uint8]
+
+SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".ppm", ".pgm"}
+MAX_PIXELS = 80_000_000
+MIN_SIDE_PX = 32
+MID_GREY = 128
+
+
+def list_images(folder: Path) -> list[Path]:
+    """The image files directly in ``folder``, by name. Hidden files are passed over."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder. Name a folder that holds images.")
+    paths = [p for p in folder.iterdir() if p.suffix.lower() in SUFFIXES and p.name[0] != "."]
+    if not paths:
+        raise InputError(
+            f"{folder}: no images. Put {', '.join(sorted(SUFFIXES))} files directly in it."
+        )
+    return sorted(paths, key=lambda path: path.name)
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def load_image(path: Path | str) -> RGB:
+    """Read an image as (H, W, 3) uint8.
+
+    EXIF rotation is applied, 16-bit values are scaled to 8 bits, grey is repeated in
+    three channels and transparency is laid over mid-grey. Colour profiles are ignored.
+    """
+    with _open(Path(path)) as image:
+        try:
+            ImageOps.exif_transpose(image, in_place=True)
+            return _to_rgb(image)
+        except Exception as error:  # Pillow's decoders raise many types
+            raise _damaged(Path(path), error) from error
+
+
+def image_shape(path: Path) -> tuple[int, int]:
+    """Rows and columns of what ``load_image`` gives, from the file's header."""
+    with _open(path) as image:
+        # The base class reads the header alone, where a PNG would decode its pixels first.
+        turned = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
+        # TIFF reports its size as already turned.
+        turned = turned and image.format != "TIFF"
+        return (image.width, image.height) if turned else (image.height, image.width)
+
+
+def check_images(paths: list[Path]) -> None:
+    """Decode every image in full, and report all that fail at once."""
+
+    def problem(path: Path) -> str:
+        try:
+            load_image(path)
+        except InputError as error:
+            return str(error)
+        return ""
+
+    jobs = Parallel(n_jobs=-1, prefer="threads", return_as="generator")
+    found = jobs(delayed(problem)(path) for path in paths)
+    bar = tqdm(found, "Checking images", len(paths), leave=False, disable=None, unit="image")
+    if problems := [text for text in bar if text]:
+        heading = f"{len(problems)} of {len(paths)} images cannot be used:"
+        raise InputError("\n  ".join([heading, *problems]))
+
+
+def resize(rgb: RGB, width_px: int, height_px: int) -> RGB:
+    """Average when shrinking, interpolate when enlarging."""
+    method = cv2.INTER_AREA if width_px < rgb.shape[1] else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(rgb, (width_px, height_px), interpolation=method), np.uint8)
+
+
+def shrink(rgb: RGB, long_side_px: int) -> RGB:
+    """Reduce an image to at most ``long_side_px``, keeping its proportions."""
+    rows, columns = rgb.shape[:2]
+    scale = long_side_px / max(rows, columns)
+    if scale >= 1:
+        return rgb
+    return resize(rgb, max(1, round(columns * scale)), max(1, round(rows * scale)))
+
+
+def _open(path: Path) -> Image.Image:
+    too_large = InputError(f"{path}: over {MAX_PIXELS // 10**6} megapixels. Save a smaller copy.")
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            image = Image.open(path)
+    except FileNotFoundError as error:
+        raise InputError(f"{path}: the image is missing. Put it back.") from error
+    except Image.DecompressionBombError as error:
+        raise too_large from error
+    except Exception as error:
+        raise _damaged(path, error) from error
+    if image.width * image.height > MAX_PIXELS:
+        image.close()
+        raise too_large
+    if min(image.size) < MIN_SIDE_PX:
+        image.close()
+        raise InputError(
+            f"{path}: only {image.width}×{image.height} pixels. "
+            f"Use images of at least {MIN_SIDE_PX} a side."
+        )
+    return image
+
+
+def _damaged(path: Path, error: Exception) -> InputError:
+    reason = "not an image" if isinstance(error, Image.UnidentifiedImageError) else error
+    return InputError(f"{path}: cannot be read ({reason}). Replace it with a good JPEG or PNG.")
+
+
+def _to_rgb(image: Image.Image) -> RGB:
+    if image.mode[0] in "IF":
+        # Pillow's own conversion clips these to 255, which turns the picture white.
+        values = np.asarray(image)
+        if image.mode == "F" or values.min() < 0 or values.max() > 65535:
+            raise ValueError("its values are neither 8-bit nor 16-bit")
+        image = Image.fromarray((values >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        ground = Image.new("RGBA", image.size, (MID_GREY,) * 3)
+        image = Image.alpha_composite(ground, image.convert("RGBA"))
+    return np.array(image if image.mode == "RGB" else image.convert("RGB"))

@@ -1,0 +1,69 @@
+"""The images that a study shows, with their roles and background groups."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from .errors import InputError, some
+from .images import list_images
+from .study import Study
+from .tables import read_table
+
+Role = Literal["main", "filler", "practice"]
+
+MAX_IMAGES = 20_000
+
+
+@dataclass(frozen=True)
+class Stimulus:
+    """One image of a study. Only ``main`` images are analysed."""
+
+    name: str
+    path: Path
+    role: Role = "main"
+    group: str = ""
+
+
+def read_groups(manifest: Path, names: list[str]) -> dict[str, str]:
+    """Each image's background group, from a table with columns ``image`` and ``group``."""
+    table = read_table(manifest, ["image", "group"])
+    images = table.image_names(names)
+    # Spare rows do no harm once every image has its own. Until then they look like typos.
+    if not set(names) <= set(images):
+        table.reject(images.isna(), "image", "is not among the images. Correct or remove the row.")
+    rows = table.cells.assign(name=images, group=table.cells["group"].str.casefold())
+    clash = rows.duplicated("name") & ~rows.duplicated(["name", "group"]) & images.notna()
+    table.reject(clash, "image", "is in two groups. Keep one row.")
+    rows = rows[images.notna()]
+    return dict(zip(rows["name"], rows["group"], strict=True))
+
+
+def study_images(study: Study) -> list[Stimulus]:
+    """Every image of the study, in the order in which the study file lists them."""
+    settings = study.settings.images
+    extras = _extras(study, settings.practice, "practice") + _extras(
+        study, settings.fillers, "filler"
+    )
+    names = settings.files
+    if names is None:
+        names = [path.name for path in list_images(study.image_folder)]
+    if repeated := [name for name, n in Counter(names).items() if n > 1]:
+        raise InputError(f"{study.file}: images.files lists {some(repeated)} twice. Keep one.")
+    taken = {extra.path.resolve() for extra in extras}
+    main = [Stimulus(name, study.image_folder / name) for name in names]
+    main = [image for image in main if not taken or image.path.resolve() not in taken]
+    if not 2 <= len(main) <= MAX_IMAGES:
+        raise InputError(
+            f"{study.file}: the study has {len(main)} images. Give it from 2 to {MAX_IMAGES}."
+        )
+    if settings.manifest is not None:
+        groups = read_groups(study.folder / settings.manifest, names)
+        main = [replace(image, group=groups.get(image.name, "")) for image in main]
+    return main + extras
+
+
+def _extras(study: Study, entries: list[str], role: Role) -> list[Stimulus]:
+    paths = [study.folder / entry for entry in entries]
+    files = [file for path in paths for file in (list_images(path) if path.is_dir() else [path])]
+    return [Stimulus(file.name, file, role) for file in files]

@@ -1,0 +1,101 @@
+"""Read a study file, with errors that point at the line."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from .errors import InputError, suggestion
+from .settings import Section, Settings
+from .tables import read_text
+
+STUDY_FILE = "study.toml"
+
+
+@dataclass(frozen=True)
+class Study:
+    """A study folder, its study file as written, and what that file means."""
+
+    folder: Path
+    text: str
+    settings: Settings
+
+    @property
+    def file(self) -> Path:
+        return self.folder / STUDY_FILE
+
+    @property
+    def image_folder(self) -> Path:
+        return self.folder / self.settings.images.folder
+
+    @property
+    def session_folder(self) -> Path:
+        return self.folder / "sessions"
+
+
+def load_study(folder: Path | str) -> Study:
+    """Read ``folder/study.toml``. The path of the file itself will do too."""
+    folder = Path(folder)
+    folder = folder.parent if folder.name == STUDY_FILE else folder
+    path = folder / STUDY_FILE
+    if not path.is_file():
+        raise InputError(
+            f"{path}: no such file. Make a study with: gazelab init STUDY --images DIR"
+        )
+    text = read_text(path)
+    return Study(folder, text, parse_settings(text, path))
+
+
+def parse_settings(text: str, path: Path) -> Settings:
+    try:
+        return Settings.model_validate(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path}: {error}. Text needs straight quotes, numbers a decimal point, "
+            "and paths forward slashes."
+        ) from error
+    except ValidationError as error:
+        problems = [_explain(problem, text, path) for problem in error.errors()]
+        raise InputError("\n".join(problems)) from error
+
+
+def _explain(problem: ErrorDetails, text: str, path: Path) -> str:
+    keys = [key for key in problem["loc"] if isinstance(key, str)]
+    line = _line_of(problem["loc"], text)
+    place = f"{path}, line {line}" if line else str(path)
+    name = ".".join(keys)
+    if problem["type"] == "extra_forbidden":
+        return f"{place}: unknown setting {name!r}. {suggestion(keys[-1], _keys_in(keys[:-1]))}"
+    if problem["type"] == "missing":
+        what = "a value" if isinstance(problem["loc"][-1], int) else "its line"
+        return f"{place}: {name} lacks {what}. Add it."
+    if problem["type"] == "value_error":
+        return f"{place}: {problem['msg'].removeprefix('Value error, ')}."
+    return f"{place}: {name} cannot be {problem['input']!r}. {problem['msg']}."
+
+
+def _keys_in(tables: list[str]) -> list[str]:
+    model: type[Section] = Settings
+    for table in tables:
+        kind = model.model_fields[table].annotation
+        model = (get_args(kind) or (kind,))[0]  # pyright: ignore[reportAssignmentType]
+    return list(model.model_fields)
+
+
+def _line_of(location: tuple[int | str, ...], text: str) -> int:
+    """The line of the innermost key of ``location`` that the text holds, or 0."""
+    start, line = 0, 0
+    for key, following in zip(location, (*location[1:], None), strict=False):
+        if isinstance(key, int):
+            continue
+        pattern = re.compile(rf"^[ \t]*\[*[ \t]*{re.escape(key)}[ \t]*[=\]]", re.MULTILINE)
+        if not (found := list(pattern.finditer(text, start))):
+            break
+        nth = following if isinstance(following, int) and "[[" in found[0][0] else 0
+        start = found[min(nth, len(found) - 1)].start()
+        line = text.count("\n", 0, start) + 1
+    return line
