@@ -1,0 +1,86 @@
+"""Published data sets as a fixation table."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..stimuli import InputError
+from ..stimuli.errors import some
+from ..stimuli.images import image_shape, list_images
+from ..stimuli.tables import read_table
+from .fixations import off_image
+
+LAYOUTS = "images/ with fixations.csv, or stimuli/ with eye/fixations.mat"
+
+
+def read_dataset(folder: Path) -> tuple[pd.DataFrame, dict[str, Path], Path]:
+    """A data set's fixation table, its images by name, and the file that held the fixations."""
+    if (file := folder / "fixations.csv").is_file():
+        images = {path.name: path for path in list_images(folder / "images")}
+        fixations = _read_csv(file, images)
+    elif (file := folder / "eye" / "fixations.mat").is_file():
+        images = {path.name: path for path in list_images(folder / "stimuli")}
+        fixations = _read_mat(file, images)
+    else:
+        raise InputError(f"{folder}: not a data set. Name a folder that holds {LAYOUTS}.")
+    if fixations.empty:
+        raise InputError(f"{file}: no fixations. Add a row for each fixation.")
+    codes, names = pd.factorize(fixations["image"])
+    height, width = np.array([image_shape(images[name]) for name in names], float)[codes].T
+    x, y = fixations["x"].to_numpy(), fixations["y"].to_numpy()
+    if np.abs([x, y]).max() <= 1.5:
+        raise InputError(f"{file}: x and y look like fractions of the image. Give them in pixels.")
+    flags = {"before_onset": fixations["onset_ms"] < 0, "off_image": off_image(x, y, width, height)}
+    return fixations.assign(**flags), images, file
+
+
+def _read_csv(file: Path, images: dict[str, Path]) -> pd.DataFrame:
+    table = read_table(file, ["image", "participant", "x", "y"])
+    names = table.image_names(images)
+    table.reject(
+        names.isna(), "image", f"is not in {file.parent / 'images'}. Add it, or drop its rows."
+    )
+    table.reject(table.cells["participant"] == "", "participant", "is empty. Fill it in.")
+    fixations = pd.DataFrame(
+        {
+            "participant": table.cells["participant"],
+            "image": names,
+            "index": table.numbers("index"),
+            "x": table.numbers("x"),
+            "y": table.numbers("y"),
+            "onset_ms": table.numbers("onset_ms", required=False),
+            "duration_ms": table.numbers("duration_ms", required=False),
+        }
+    )
+    if "duration_ms" in table.cells:
+        table.reject(fixations["duration_ms"] < 0, "duration_ms", "is negative. Correct it.")
+    if "index" in table.cells:
+        table.reject(fixations.duplicated(), "index", "repeats an earlier row. Remove the copy.")
+    else:
+        fixations["index"] = fixations.groupby(["image", "participant"]).cumcount()
+    return fixations.astype({"index": int}).reset_index(drop=True)
+
+
+def _read_mat(file: Path, images: dict[str, Path]) -> pd.DataFrame:
+    """The layout of OSIE and EyeCrowd: ``fixations{i}.subjects{j}.fix_x``, counted from 1."""
+    from scipy.io import loadmat
+
+    rows = []
+    try:
+        for entry in np.atleast_1d(loadmat(file, simplify_cells=True)["fixations"]):
+            for number, viewer in enumerate(np.atleast_1d(entry["subjects"]), 1):
+                values = (np.atleast_1d(viewer[key]) for key in ("fix_x", "fix_y", "fix_duration"))
+                rows += [
+                    (f"s{number:02d}", entry["img"], index, x - 0.5, y - 0.5, np.nan, float(ms))
+                    for index, (x, y, ms) in enumerate(zip(*values, strict=True))
+                ]
+    except Exception as error:  # a damaged file can fail anywhere in the reader
+        raise InputError(
+            f"{file}: cannot be read ({error!r}). It must be a MATLAB file up to version 7 with "
+            "fixations{i}.img and fixations{i}.subjects{j}.fix_x, fix_y and fix_duration."
+        ) from error
+    if missing := sorted({row[1] for row in rows} - set(images)):
+        raise InputError(f"{file}: names {some(missing)}, which stimuli/ lacks. Add the images.")
+    columns = ["participant", "image", "index", "x", "y", "onset_ms", "duration_ms"]
+    return pd.DataFrame(rows, columns=columns)

@@ -1,0 +1,147 @@
+"""What one recording session holds. docs/file-format.md describes every field."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from importlib.metadata import version
+from typing import Any, Literal
+
+import pandas as pd
+
+from ..stimuli import Screen
+
+Eye = Literal["left", "right"]
+EYES: tuple[Eye, Eye] = ("left", "right")
+
+_ANSWERS = {"name": "str", "question": "str", "answer": "str"}
+
+COLUMNS: dict[str, dict[str, str]] = {
+    "samples": {
+        "t_ms": "f8",
+        **{f"{eye}_{value}": "f4" for eye in EYES for value in ("x_px", "y_px", "pupil")},
+    },
+    "events": {
+        "t_ms": "f8",
+        "kind": "str",
+        "eye": "str",
+        "duration_ms": "f8",
+        "x_px": "f8",
+        "y_px": "f8",
+    },
+    "trials": {
+        "trial": "i4",
+        "phase": "i4",
+        "role": "str",
+        "image": "str",
+        "group": "str",
+        "sha256": "str",
+        "image_width_px": "i4",
+        "image_height_px": "i4",
+        "left_px": "i4",
+        "top_px": "i4",
+        "width_px": "i4",
+        "height_px": "i4",
+        "px_per_degree": "f8",
+        "onset_ms": "f8",
+        "offset_ms": "f8",
+        "eye": "str",
+        "calibration": "i4",
+        "complete": "bool",
+    },
+    "fixations": {
+        "participant": "str",
+        "image": "str",
+        "index": "i4",
+        "x": "f8",
+        "y": "f8",
+        "onset_ms": "f8",
+        "duration_ms": "f8",
+        "before_onset": "bool",
+        "off_image": "bool",
+        "trial": "i4",
+    },
+    "calibrations": {
+        "calibration": "i4",
+        "phase": "i4",
+        "eye": "str",
+        "accepted": "bool",
+        "onset_ms": "f8",
+        "offset_ms": "f8",
+        "target_x_px": "f8",
+        "target_y_px": "f8",
+        "gaze_x_px": "f8",
+        "gaze_y_px": "f8",
+        "error_deg": "f8",
+    },
+    "porta": {"round": "i4", "eye": "str"},
+    "participant": _ANSWERS,
+    "questionnaire": _ANSWERS,
+}
+
+
+def table(name: str, rows: Iterable[Any] | Mapping[str, Any] = ()) -> pd.DataFrame:
+    """The table ``name`` with its columns and types, from rows or from a mapping of columns."""
+    data = dict(rows) if isinstance(rows, Mapping) else list(rows)
+    return pd.DataFrame(data, columns=list(COLUMNS[name])).astype(COLUMNS[name])
+
+
+@dataclass(frozen=True)
+class Header:
+    """Who was recorded, with what, and how the session ended."""
+
+    participant: str
+    started_at: str
+    screen: Screen
+    tracker: str
+    simulated: bool
+    rate_hz: float
+    gaze_source: str = ""
+    pupil_unit: str = ""
+    unattended: bool = False
+    refresh_hz: float = float("nan")
+    lighting: str = ""
+    seed: int = 0
+    dominant_eye: str = ""
+    dominance: str = ""
+    complete: bool = False
+    fixation_detector: str = ""
+    gazelab_version: str = field(default_factory=partial(version, "gazelab"))
+    psychopy_version: str = ""
+    study_toml: str = field(default="", repr=False)
+    settings_json: str = field(default="", repr=False)
+
+
+def _empty(name: str) -> Any:
+    return field(default_factory=partial(table, name), repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """A session, or a part of one."""
+
+    header: Header
+    samples: pd.DataFrame = _empty("samples")
+    events: pd.DataFrame = _empty("events")
+    trials: pd.DataFrame = _empty("trials")
+    fixations: pd.DataFrame = _empty("fixations")
+    calibrations: pd.DataFrame = _empty("calibrations")
+    porta: pd.DataFrame = _empty("porta")
+    participant: pd.DataFrame = _empty("participant")
+    questionnaire: pd.DataFrame = _empty("questionnaire")
+
+    def summary(self) -> dict[str, Any]:
+        """The main facts and counts, as plain values."""
+        header = self.header
+        return {
+            "participant": header.participant,
+            "started_at": header.started_at,
+            "complete": header.complete,
+            "tracker": header.tracker,
+            "simulated": header.simulated,
+            "rate_hz": header.rate_hz,
+            "eyes": [eye for eye in EYES if self.samples[f"{eye}_x_px"].notna().any()],
+            "dominant_eye": header.dominant_eye,
+            "n_trials": len(self.trials),
+            "n_samples": len(self.samples),
+            "n_fixations": len(self.fixations),
+        }
