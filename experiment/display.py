@@ -1,0 +1,74 @@
+"""The display that a session runs on. On Linux without one, a virtual one can stand in."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..stimuli import InputError, Screen
+from ..stimuli.settings import ScreenSettings
+
+_USUAL_RESOLUTIONS = [(1024, 768), (1280, 1024), (1680, 1050), (1920, 1080)]
+# Real pixels are square to within a few percent, and so is a tape measure.
+_SHAPE_TOLERANCE = 0.1
+
+
+def has_display() -> bool:
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY"))
+
+
+@contextmanager
+def some_display(settings: ScreenSettings) -> Iterator[None]:
+    """Use the real display, or else start a virtual one in the shape of the study's screen."""
+    if has_display():
+        yield
+        return
+    if not shutil.which("Xvfb"):
+        raise InputError("There is no display, and Xvfb is missing. Run: sudo apt install xvfb")
+    from pyvirtualdisplay.display import Display
+
+    shape = settings.width_cm / settings.height_cm
+    size = settings.resolution_px or min(_USUAL_RESOLUTIONS, key=lambda s: abs(s[0] / s[1] - shape))
+    # With -terminate it ends by itself after its last client, should we be killed.
+    with Display(size=size, extra_args=["-nolisten", "tcp", "-terminate", "5"]):
+        yield
+
+
+def resolution_px(number: int) -> tuple[int, int]:
+    """The size of monitor ``number``."""
+    import pyglet.canvas
+
+    try:
+        screens = pyglet.canvas.get_display().get_screens()
+    except Exception as error:  # each platform has its own type
+        raise InputError(f"The display cannot be opened ({error}). Check DISPLAY.") from error
+    if number >= len(screens):
+        raise InputError(
+            f"screen.number is {number}, but this computer's monitors are numbered "
+            f"0 to {len(screens) - 1}. Correct the study file, or connect the monitor."
+        )
+    return screens[number].width, screens[number].height
+
+
+def measure_screen(settings: ScreenSettings) -> Screen:
+    """The study's screen with the monitor's real pixel grid."""
+    width_px, height_px = resolution_px(settings.number)
+    if settings.resolution_px not in (None, (width_px, height_px)):
+        raise InputError(
+            f"The screen has {width_px}×{height_px} pixels, but screen.resolution_px asks for "
+            f"{list(settings.resolution_px)}. Change the display's settings or the study file."
+        )
+    return Screen(width_px, height_px, settings.width_cm, settings.height_cm, settings.distance_cm)
+
+
+def shape_problem(screen: Screen) -> str:
+    """Say so if the stated centimetres cannot belong to this pixel grid."""
+    pixel_shape = (screen.width_cm / screen.width_px) / (screen.height_cm / screen.height_px)
+    if abs(pixel_shape - 1) <= _SHAPE_TOLERANCE:
+        return ""
+    return (
+        f"The screen has {screen.width_px}×{screen.height_px} pixels, which is not the shape of "
+        f"{screen.width_cm:g}×{screen.height_cm:g} cm. Measure its lit area, and set "
+        "screen.width_cm and screen.height_cm in the study file."
+    )

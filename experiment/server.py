@@ -1,0 +1,68 @@
+"""The ioHub server's process: ioHub's own, with three changes made at run time.
+
+- It binds a free port on loopback, where ioHub would bind a fixed one on every interface.
+- Events wait in a queue without a limit, where ioHub's buffers would drop the oldest.
+- It ends when the process that started it does, however that one ends.
+
+``hub.py`` starts it with a folder that holds ``iohub.yaml``, and finds the port there.
+"""
+
+import os
+import sys
+import threading
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+from psychopy import clock
+from psychopy.iohub import server as iohub
+from psychopy.iohub import start_iohub_process as stock
+from psychopy.iohub.devices import Computer
+
+_events: deque[list[Any]] = deque()
+
+
+class _Server(iohub.ioServer):
+    def _handleEvent(self, event: list[Any]) -> None:
+        _events.append(event)
+
+
+class _Service(iohub.udpServer):
+    """Each public method is a call that the client can make."""
+
+    reuse_addr = None
+
+    def __init__(self, server: _Server, _every_interface: str) -> None:
+        super().__init__(server, ("127.0.0.1", 0))
+
+    def start(self) -> None:
+        super().start()
+        Path(sys.argv[1], "port").write_text(f"{self.server_port}\n")
+
+    def take_events(self, most: int) -> list[list[Any]]:
+        self.iohub.processDeviceEvents()
+        return [_events.popleft() for _ in range(min(most, len(_events)))]
+
+    def shutDown(self) -> None:
+        self.iohub.shutdown()
+        os._exit(0)  # ioHub would go on waiting for its X event thread
+
+
+def _exit_with_parent() -> None:
+    # The pipe closes when the parent ends, even if it was killed.
+    while os.read(0, 1024):
+        pass
+    os._exit(0)
+
+
+def main() -> None:
+    folder, clock_zero_s = sys.argv[1], float(sys.argv[2])
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    iohub.udpServer, stock.ioServer = _Service, _Server
+    Computer.global_clock = clock.MonotonicClock(clock_zero_s)
+    stock.run(folder, str(Path(folder, "iohub.yaml")))
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main()
