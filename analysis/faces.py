@@ -1,0 +1,118 @@
+"""Face boxes, from a detector or from the analyst's table."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..stimuli import InputError
+from ..stimuli.errors import suggestion
+from ..stimuli.geometry import Floats
+from ..stimuli.images import RGB, shrink
+from ..stimuli.tables import read_table
+from .maps import Map
+from .model_files import FOLDER_VARIABLE, ModelUnavailable, model_file
+
+DETECTORS = ("yunet", "cascade")
+BOX_COLUMNS = ["left", "top", "width", "height"]
+
+_YUNET_REPOSITORY = "opencv/face_detection_yunet"
+_YUNET_FILE = "face_detection_yunet_2023mar.onnx"
+_YUNET_SHA256 = "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
+_YUNET_THRESHOLD = 0.6
+_YUNET_SIDE_PX = 1024
+_CASCADE_SIDE_PX = 800
+
+
+@dataclass(frozen=True)
+class Detector:
+    """A function from an image to rows of (left, top, width, height), and what made it."""
+
+    detect: Callable[[RGB], Floats]
+    description: str
+
+
+def load_detector(name: str) -> Detector:
+    """The detector ``name`` and no other: a result must not depend on the network."""
+    if name == "cascade":
+        return Detector(_cascade, f"LBP cascade of scikit-image {version('scikit-image')}")
+    if name != "yunet":
+        raise InputError(f"There is no face detector {name!r}. {suggestion(name, DETECTORS)}")
+    try:
+        path = model_file(_YUNET_REPOSITORY, _YUNET_FILE, _YUNET_SHA256)
+    except ModelUnavailable as error:
+        raise ModelUnavailable(
+            f"The YuNet face detector is not available: {error}\n"
+            f"Either get {_YUNET_FILE} from https://huggingface.co/{_YUNET_REPOSITORY} "
+            f"and set {FOLDER_VARIABLE} to its folder,\n"
+            "or choose the bundled, weaker detector with --faces cascade."
+        ) from error
+    # From memory, since OpenCV on Windows cannot open a path with accents.
+    network = np.frombuffer(path.read_bytes(), np.uint8)
+    about = f"YuNet 2023mar, threshold {_YUNET_THRESHOLD}, OpenCV {cv2.__version__}"
+    return Detector(partial(_yunet, network), f"{about}, SHA-256 {_YUNET_SHA256}")
+
+
+def best_detector() -> str:
+    """The name of the best detector that can be had now."""
+    try:
+        load_detector("yunet")
+    except ModelUnavailable:
+        return "cascade"
+    return "yunet"
+
+
+def read_boxes(path: Path, images: Iterable[str]) -> dict[str, Floats]:
+    """Boxes by image, from a table with columns image, left, top, width and height."""
+    table, images = read_table(path, ["image", *BOX_COLUMNS]), list(images)
+    names = table.image_names(images)
+    table.reject(names.isna(), "image", "is not among the images. Correct or remove the row.")
+    boxes = np.column_stack([table.numbers(column) for column in BOX_COLUMNS])
+    for column, sizes in zip(BOX_COLUMNS[2:], boxes.T[2:], strict=True):
+        table.reject(sizes < 1, column, "is less than a pixel. Give boxes in image pixels.")
+    return {str(name): boxes[rows] for name, rows in names.groupby(names).indices.items()}
+
+
+def face_map(boxes: ArrayLike, shape: tuple[int, ...]) -> Map:
+    """One at each pixel whose centre lies in a box, and zero elsewhere."""
+    boxes = np.asarray(boxes, float)
+    if boxes.size and (boxes.shape[-1:] != (4,) or not np.isfinite(boxes).all()):
+        raise InputError(f"Boxes must be rows of left, top, width, height, not {boxes.tolist()}.")
+    faces = np.zeros(shape[:2], np.float32)
+    for left, top, width, height in boxes.reshape(-1, 4):
+        edges = np.ceil(np.array([top, top + height, left, left + width]) - 0.5)
+        y0, y1, x0, x1 = np.clip(edges, 0, max(shape)).astype(int)
+        faces[y0:y1, x0:x1] = 1
+    return faces
+
+
+def _yunet(network: np.ndarray, rgb: RGB) -> Floats:
+    small = shrink(rgb, _YUNET_SIDE_PX)
+    size = (small.shape[1], small.shape[0])
+    no_config = np.empty(0, np.uint8)
+    detector = cv2.FaceDetectorYN.create("onnx", network, no_config, size, _YUNET_THRESHOLD)
+    _, found = detector.detect(cv2.cvtColor(small, cv2.COLOR_RGB2BGR))
+    return _enlarge([] if found is None else found[:, :4], small, rgb)
+
+
+def _cascade(rgb: RGB) -> Floats:
+    from skimage.data import lbp_frontal_face_cascade_filename
+    from skimage.feature import Cascade
+
+    small = shrink(rgb, _CASCADE_SIDE_PX)
+    side_px = min(small.shape[:2])
+    found = Cascade(lbp_frontal_face_cascade_filename()).detect_multi_scale(
+        small, scale_factor=1.2, step_ratio=1, min_size=(24, 24), max_size=(side_px, side_px)
+    )
+    return _enlarge(sorted((f["c"], f["r"], f["width"], f["height"]) for f in found), small, rgb)
+
+
+def _enlarge(boxes: ArrayLike, small: RGB, rgb: RGB) -> Floats:
+    scale = [rgb.shape[1] / small.shape[1], rgb.shape[0] / small.shape[0]] * 2
+    # Tenths of a pixel, so that boxes written to a table give the same maps again.
+    return np.round(np.asarray(boxes, float).reshape(-1, 4) * scale, 1)

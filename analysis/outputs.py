@@ -1,0 +1,50 @@
+"""An analysis as files in a folder."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..recording.files import whole_file
+from ..stimuli import InputError
+from ..stimuli.tables import to_csv
+from .results import Results
+
+REPORT = "report.html"
+
+
+def require_writable(folder: Path) -> None:
+    """Fail now, and not after the work, if results could not be written to ``folder``."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        raise InputError(f"{existing}: not a folder that can be written to. Choose another --out.")
+
+
+def write_results(results: Results, folder: Path | str) -> None:
+    """Write the tables, the provenance and, if pictures were drawn, the report."""
+    folder = Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    # An earlier report must never stand beside newer scores.
+    (folder / REPORT).unlink(missing_ok=True)
+    tables = {
+        "scores.csv": results.scores,
+        "gains.csv": results.gains,
+        "roc.csv": results.roc,
+        "attended_regions.csv": results.regions,
+        "faces_used.csv": results.faces,
+    }
+    for name, table in tables.items():
+        _write(folder / name, [to_csv(table)])
+    _write(folder / "provenance.json", [json.dumps(results.provenance, indent=2), "\n"])
+    if results.options.pictures:
+        from .report import render_report  # matplotlib is slow to import
+
+        _write(folder / REPORT, render_report(results))
+
+
+def _write(path: Path, pieces: Iterable[str]) -> None:
+    with (
+        whole_file(path, overwrite=True) as temporary,
+        temporary.open("w", encoding="utf-8") as file,
+    ):
+        file.writelines(pieces)

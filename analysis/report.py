@@ -1,0 +1,45 @@
+"""The report: one HTML file that needs no network and no script."""
+
+from base64 import b64encode
+from collections.abc import Iterator
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from . import figures
+from .gains import describe_gain
+from .results import Results
+
+
+def render_report(results: Results) -> Iterator[str]:
+    """The page in pieces, since its pictures make it large."""
+    auc = results.scores.pivot(index="image", columns="model", values="auc")
+    has_faces = auc.index.isin(results.faces["image"])
+    comparisons = [
+        {
+            "method": method,
+            "gains": results.gains[results.gains["model"] == method.name].to_dict("records"),
+            "better": (auc[method.name] > auc[method.model]).sum(),
+            "worse": (auc[method.name] < auc[method.model]).sum(),
+            "scatter": figures.auc_scatter(auc[method.model], auc[method.name], has_faces),
+            "histograms": figures.auc_histograms(auc[method.model], auc[method.name]),
+        }
+        for method in results.options.methods
+        if method.face_weight
+    ]
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["base64"] = lambda content: b64encode(content).decode()
+    environment.filters["gain"] = describe_gain
+    environment.filters["count"] = lambda n, noun: f"{n:,} {noun}{'' if n == 1 else 's'}"
+    return environment.get_template("report.html.jinja").generate(
+        results=results,
+        made=results.provenance,
+        comparisons=comparisons,
+        roc=figures.roc_curves(results.roc, results.means["auc"]),
+    )

@@ -1,0 +1,75 @@
+"""What an analysis found, as tables."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .faces import BOX_COLUMNS
+from .gains import face_gains
+from .per_image import FALSE_POSITIVE_RATES, ImageResult, Options
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """An analysis of one source.
+
+    Attributes
+    ----------
+    notes
+        What was left out or changed on the way, in plain words.
+    provenance
+        Everything that the numbers depend on: versions, settings, detector and hashes.
+    """
+
+    images: list[ImageResult]
+    options: Options
+    notes: list[str]
+    provenance: dict[str, Any]
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """A row for each image and model."""
+        return pd.DataFrame(
+            {"image": image.name, "model": model, **scores}
+            for image in self.images
+            for model, scores in image.scores.items()
+        )
+
+    @cached_property
+    def means(self) -> pd.DataFrame:
+        """Each model's scores, averaged over images."""
+        return self.scores.drop(columns="image").groupby("model", sort=False).mean()
+
+    @cached_property
+    def gains(self) -> pd.DataFrame:
+        """The relative gain in mean AUC from faces, with its 95% confidence interval."""
+        return face_gains(self.scores, self.options.methods, set(self.faces["image"]))
+
+    @cached_property
+    def roc(self) -> pd.DataFrame:
+        """Each model's true positive rate, averaged over images, by false positive rate."""
+        curves = {
+            method.name: np.mean([i.true_positive_rates[method.name] for i in self.images], axis=0)
+            for method in self.options.methods
+        }
+        return pd.DataFrame({"false_positive_rate": FALSE_POSITIVE_RATES, **curves})
+
+    @cached_property
+    def faces(self) -> pd.DataFrame:
+        """The boxes that were used."""
+        rows = [(image.name, *box) for image in self.images for box in image.faces]
+        return pd.DataFrame(rows, columns=["image", *BOX_COLUMNS])
+
+    @cached_property
+    def regions(self) -> pd.DataFrame:
+        """The winners of attention, in order, for the models built on Itti-Koch."""
+        rows = [
+            (image.name, model, rank, *winner)
+            for image in self.images
+            for model, winners in image.winners.items()
+            for rank, winner in enumerate(winners, 1)
+        ]
+        return pd.DataFrame(rows, columns=["image", "model", "rank", "x", "y", "time_ms"])
