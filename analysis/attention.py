@@ -96,7 +96,8 @@ def _region(cell: Cell, maps: IttiMaps, faces: Mask) -> tuple[Mask, Map]:
     rows, columns = np.indices(maps.saliency.shape)
     radius = round(max(maps.shape) / 6) / 32
     spread = ((rows - cell[0]) ** 2 + (columns - cell[1]) ** 2) / (2 * (0.3 * radius) ** 2)
-    return spread <= 1 / (2 * 0.3**2), np.exp(-spread) - 1e-4 * np.exp(-spread / 16)
+    disc = np.asarray(spread <= 1 / (2 * 0.3**2))
+    return disc, np.exp(-spread) - 1e-4 * np.exp(-spread / 16)
 
 
 def _proto_object(cell: Cell, maps: IttiMaps) -> Mask | None:

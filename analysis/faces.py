@@ -1,5 +1,6 @@
 """Face boxes, from a detector or from the analyst's table."""
 
+import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -52,10 +53,14 @@ def load_detector(name: str) -> Detector:
             f"and set {FOLDER_VARIABLE} to its folder,\n"
             "or choose the bundled, weaker detector with --faces cascade."
         ) from error
+    # OpenCV 5 warns, for each detector that it makes, of an option that we do not use.
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
     # From memory, since OpenCV on Windows cannot open a path with accents.
     network = np.frombuffer(path.read_bytes(), np.uint8)
     about = f"YuNet 2023mar, threshold {_YUNET_THRESHOLD}, OpenCV {cv2.__version__}"
-    return Detector(partial(_yunet, network), f"{about}, SHA-256 {_YUNET_SHA256}")
+    return Detector(
+        partial(_yunet, network, threading.local()), f"{about}, SHA-256 {_YUNET_SHA256}"
+    )
 
 
 def best_detector() -> str:
@@ -91,12 +96,15 @@ def face_map(boxes: ArrayLike, shape: tuple[int, ...]) -> Map:
     return faces
 
 
-def _yunet(network: np.ndarray, rgb: RGB) -> Floats:
+def _yunet(network: np.ndarray, each_thread: threading.local, rgb: RGB) -> Floats:
     small = shrink(rgb, _YUNET_SIDE_PX)
     size = (small.shape[1], small.shape[0])
-    no_config = np.empty(0, np.uint8)
-    detector = cv2.FaceDetectorYN.create("onnx", network, no_config, size, _YUNET_THRESHOLD)
-    _, found = detector.detect(cv2.cvtColor(small, cv2.COLOR_RGB2BGR))
+    if not hasattr(each_thread, "detector"):  # slow to make, and not safe to share
+        each_thread.detector = cv2.FaceDetectorYN.create(
+            "onnx", network, np.empty(0, np.uint8), size, _YUNET_THRESHOLD
+        )
+    each_thread.detector.setInputSize(size)
+    _, found = each_thread.detector.detect(cv2.cvtColor(small, cv2.COLOR_RGB2BGR))
     return _enlarge([] if found is None else found[:, :4], small, rgb)
 
 
@@ -115,4 +123,4 @@ def _cascade(rgb: RGB) -> Floats:
 def _enlarge(boxes: ArrayLike, small: RGB, rgb: RGB) -> Floats:
     scale = [rgb.shape[1] / small.shape[1], rgb.shape[0] / small.shape[0]] * 2
     # Tenths of a pixel, so that boxes written to a table give the same maps again.
-    return np.round(np.asarray(boxes, float).reshape(-1, 4) * scale, 1)
+    return (np.asarray(boxes, float).reshape(-1, 4) * scale).round(1)

@@ -97,6 +97,6 @@ def _profiles(centres: Indices, length: int, sigma_px: float) -> Floats:
     offsets = np.arange(-radius, radius + 1)
     taps = np.exp(-0.5 * (offsets / sigma_px) ** 2)
     # Mirroring makes the line periodic in twice its length, with an image of each centre.
-    period = np.bincount(offsets % (2 * length), taps / taps.sum(), 2 * length)
+    period: np.ndarray = np.bincount(offsets % (2 * length), taps / taps.sum(), 2 * length)
     windows = np.lib.stride_tricks.sliding_window_view(np.tile(period, 2), length)
     return windows[2 * length - centres] + windows[centres + 1]

@@ -76,9 +76,8 @@ def analyze_image(
         small = shrink(rgb, _PICTURE_SIDE_PX)
         ratio = np.divide(small.shape[1::-1], original.shape[1::-1])
         zoom, weights = ratio[0] / scale[0], _weights(fixations, options.picture_weight)
-        heat = gaze_map(
-            *_scaled(fixations, ratio, small.shape), small.shape, sigma_px * zoom, weights
-        )
+        x, y = _scaled(fixations, ratio, small.shape)
+        heat = gaze_map(x, y, small.shape, sigma_px * zoom, weights)
         drawn["image"] = pictures.with_faces(small, boxes * np.tile(ratio, 2))
         drawn["gaze"] = pictures.heat_map(small, heat)
         for method, values in maps.items():

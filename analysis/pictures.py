@@ -26,8 +26,7 @@ def heat_map(rgb: RGB, values: Map) -> RGB:
 def with_faces(rgb: RGB, boxes: Floats) -> RGB:
     picture = rgb.copy()
     for box in np.rint(boxes).astype(int).tolist():
-        cv2.rectangle(picture, box, (0, 0, 0), 3)
-        cv2.rectangle(picture, box, _FACE_COLOUR, 1)
+        cv2.rectangle(picture, box, _FACE_COLOUR, 2)
     return picture
 
 

@@ -1,23 +1,19 @@
 """From a study or a data set to scores."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
-import cv2
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from ..recording import Source, load_source
 from ..stimuli import InputError
 from ..stimuli.errors import some
 from ..stimuli.geometry import Floats
 from ..stimuli.images import file_sha256, list_images
+from ..stimuli.parallel import for_each_image
 from . import gains
 from .combine import Method, parse_method
 from .faces import DETECTORS, Detector, load_detector, read_boxes
@@ -77,26 +73,16 @@ def analyze(
         if picture_weight == "duration":
             notes.append("Some fixations lack a duration, so the heat maps count fixations.")
         picture_weight = "count"
-    finder, about_faces = _face_finder(loaded, faces, methods)
+    finders, about_faces = _face_finder(loaded, faces, methods)
     sigma_deg = sigma_deg or loaded.settings.sigma_deg
     options = Options(methods, sigma_deg, score_weight, picture_weight, pictures)
 
     by_image = {str(name): rows for name, rows in fixations.groupby("image")}
-    jobs = (
-        delayed(analyze_image)(
-            name,
-            loaded.images[name],
-            rows,
-            finder if isinstance(finder, Detector) else finder.get(name, _NO_BOXES),
-            options,
-        )
+    jobs = [
+        (name, loaded.images[name], rows, finders.get(name, _NO_BOXES), options)
         for name, rows in by_image.items()
-    )
-    with _one_thread_for_each_job():
-        done = Parallel(n_jobs=-1, prefer="threads", return_as="generator")(jobs)
-        images = list(
-            tqdm(done, "Analysing", len(by_image), leave=False, disable=None, unit="image")
-        )
+    ]
+    images = for_each_image(analyze_image, jobs, "Analysing")
     if reduced := [image.name for image in images if image.reduced]:
         notes.append(
             f"{len(reduced)} images were reduced to {MAX_SIDE_PX} pixels: {some(reduced)}."
@@ -157,28 +143,16 @@ def _select(source: Source, include_early: bool) -> tuple[pd.DataFrame, list[str
 
 def _face_finder(
     source: Source, choice: Path | str | None, methods: tuple[Method, ...]
-) -> tuple[Detector | dict[str, Floats], str]:
-    """A detector or boxes by image, and a description for the record."""
+) -> tuple[Mapping[str, Detector | Floats], str]:
+    """Each image's detector or boxes, and a description for the record."""
     if not any(method.face_weight for method in methods):
         return {}, "not used"
     name = str(choice or source.settings.faces)
     path = Path(name) if choice else source.folder / name
     if name.lower() in DETECTORS or not (path.suffix or path.is_file()):
         detector = load_detector(name.lower())
-        return detector, detector.description
+        return dict.fromkeys(source.images, detector), detector.description
     # A table may cover images that no participant has reached yet.
     folders = {image.parent for image in source.images.values()}
     known = {image.name for folder in folders for image in list_images(folder)} | set(source.images)
     return read_boxes(path, known), f"boxes from {path.name}, SHA-256 {file_sha256(path)}"
-
-
-@contextmanager
-def _one_thread_for_each_job() -> Iterator[None]:
-    """Images already run side by side; threads inside each would only fight over the cores."""
-    before = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        with threadpool_limits(1):
-            yield
-    finally:
-        cv2.setNumThreads(before)

@@ -75,7 +75,7 @@ class Comparison:
     def _levels(self) -> tuple[Map, Floats]:
         """The values at fixations, falling, and the share of fixations at or above each."""
         levels, level_of = np.unique(self._at_fixations, return_inverse=True)
-        return levels[::-1], np.cumsum(np.bincount(level_of, self.gaze.weights)[::-1])
+        return levels[::-1], np.cumsum(np.bincount(level_of, self.gaze.weights)[::-1], dtype=float)
 
     def roc(self) -> tuple[Floats, Floats]:
         """False and true positive rates at the curve's corners. Ties make a sloping line."""

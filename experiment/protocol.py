@@ -51,7 +51,7 @@ class Protocol:
         self._calibrate(eye, phase=1)
         if self.plan.practice:
             log.info("Practice: %d images", len(self.plan.practice))
-            self._view(texts.practice, self.plan.practice, eye, phase=0)
+            self._view(texts.warm_up, self.plan.practice, eye, phase=0)
         log.info("Step 3 of 7: phase 1, %d images", len(self.plan.phases[0]))
         self._view(texts.phase, self.plan.phases[0], eye, phase=1)
         log.info("Step 4 of 7: break")

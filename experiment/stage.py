@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from PIL import Image
 from psychopy import logging, monitors, visual
+from psychopy.visual.circle import Circle
 from pyglet import gl
 from pyglet.window import key
 
@@ -84,9 +85,7 @@ class Stage:
         """``radius`` is a fraction of the screen's height."""
         width, height = self._screen.width_px, self._screen.height_px
         position = ((x_px - width / 2) / height, (height / 2 - y_px) / height)
-        visual.Circle(
-            self._window, radius, pos=position, fillColor=colour, lineColor="black"
-        ).draw()
+        Circle(self._window, radius, pos=position, fillColor=colour, lineColor="black").draw()
 
     def draw_text(
         self, text: str, y: float = 0, size: float = 0.036, align: str = "center"

@@ -76,7 +76,7 @@ def detect_fixations(
     found = pd.DataFrame(
         {
             "onset_ms": t[first],
-            "offset_ms": t[last] + interval_ms,
+            "offset_ms": np.minimum(t[last] + interval_ms, np.append(t, np.inf)[last + 1]),
             "x_deg": centre_x,
             "y_deg": centre_y,
         }

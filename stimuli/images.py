@@ -6,12 +6,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps
-from tqdm import tqdm
 
 from .errors import InputError
+from .parallel import for_each_image
 
 RGB = NDArray[np.uint8]
 
@@ -72,10 +71,8 @@ def check_images(paths: list[Path]) -> None:
             return str(error)
         return ""
 
-    jobs = Parallel(n_jobs=-1, prefer="threads", return_as="generator")
-    found = jobs(delayed(problem)(path) for path in paths)
-    bar = tqdm(found, "Checking images", len(paths), leave=False, disable=None, unit="image")
-    if problems := [text for text in bar if text]:
+    found = for_each_image(problem, [(path,) for path in paths], "Checking images")
+    if problems := [text for text in found if text]:
         heading = f"{len(problems)} of {len(paths)} images cannot be used:"
         raise InputError("\n  ".join([heading, *problems]))
 

@@ -74,7 +74,7 @@ class Texts(Section):
         "Which eye is open when your thumb stays on the dot?"
     )
     calibration: str = "Keep your head still, and look at the centre of each dot until it moves."
-    practice: str = "First, a few pictures for practice."
+    warm_up: str = "First, a few pictures for practice."
     phase: str = "Look at the pictures freely. There is no task."
     rest: str = "Take a break and rest your eyes."
     questionnaire: str = "Last, a few questions."

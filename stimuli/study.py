@@ -92,10 +92,12 @@ def _line_of(location: tuple[int | str, ...], text: str) -> int:
     for key, following in zip(location, (*location[1:], None), strict=False):
         if isinstance(key, int):
             continue
-        pattern = re.compile(rf"^[ \t]*\[*[ \t]*{re.escape(key)}[ \t]*[=\]]", re.MULTILINE)
-        if not (found := list(pattern.finditer(text, start))):
+        name = re.escape(key)
+        tables = list(re.finditer(rf"(?m)^[ \t]*\[+[ \t]*{name}[ \t]*\]", text[start:]))
+        nth = following if isinstance(following, int) else 0
+        found = tables[nth] if nth < len(tables) and not start else None
+        if not (found := found or re.search(rf"(?m)^[ \t]*{name}[ \t]*=", text[start:])):
             break
-        nth = following if isinstance(following, int) and "[[" in found[0][0] else 0
-        start = found[min(nth, len(found) - 1)].start()
+        start += found.start()
         line = text.count("\n", 0, start) + 1
     return line

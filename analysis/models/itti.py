@@ -75,7 +75,7 @@ def itti_maps(rgb: RGB) -> IttiMaps:
     return IttiMaps(_compete(_rescale(total, 2)), channels, rgb.shape[:2])
 
 
-def _opponents(r: np.ndarray, g: np.ndarray, b: np.ndarray) -> list[Map]:
+def _opponents(r: np.ndarray, g: np.ndarray, b: np.ndarray) -> list[np.ndarray]:
     """Red-green and blue-yellow over brightness, and zero where it is too dark to tell hue."""
     levels = np.arange(256)
     inverse = np.where(levels >= 25.5, 1 / np.maximum(levels, 1), 0).astype(np.float32)

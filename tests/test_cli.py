@@ -1,0 +1,81 @@
+import json
+import os
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from helpers import edit, gazelab, make_dataset, make_images, store_session
+
+
+def test_init_says_which_detector_it_chose(tmp_path):
+    done = gazelab("init", tmp_path / "study", "--images", make_images(tmp_path / "photos", 19))
+    assert "9 + 10" in done.stdout and "YuNet could not be had" in done.stdout
+    assert 'faces = "cascade"' in (tmp_path / "study/study.toml").read_text()
+    assert "in order" in gazelab("check", tmp_path / "study").stdout
+
+
+def test_init_takes_yunet_where_it_can(shared, tmp_path):
+    photos, models = make_images(tmp_path / "photos", 2), {"GAZELAB_MODELS": str(shared / "models")}
+    gazelab("init", tmp_path / "study", "--images", photos, env=os.environ | models)
+    assert 'faces = "yunet"' in (tmp_path / "study/study.toml").read_text()
+
+
+def test_an_analysis_without_its_detector_names_both_remedies(study, tmp_path):
+    store_session(study, "p1")
+    edit(study, faces='"yunet"')
+    message = gazelab("analyze", study, "--out", tmp_path / "out", ok=False).stderr
+    assert "GAZELAB_MODELS" in message and "--faces cascade" in message
+    assert not (tmp_path / "out").exists()
+
+
+def test_info(study):
+    summary = json.loads(gazelab("info", store_session(study, "p1"), "--json").stdout)
+    expected = {
+        "n_samples": 900,
+        "n_fixations": 4,
+        "n_trials": 2,
+        "rate_hz": 500,
+        "eyes": ["right"],
+        "complete": True,
+    }
+    assert summary.items() >= expected.items()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--participant", "../x"], "cannot be a file name"),
+        (["--participant", "used"], "has a session already"),
+        (["--participant", "p1", "--tracker", "mose"], "Did you mean 'mouse'"),
+        (["--participant", "p1", "--tracker", "mouse", "--replay", "data"], "Add --tracker replay"),
+        (["--participant", "p1", "--replay", "data"], "lacks the study's images 003.png"),
+        (["--participant", "p1"], "005.png: the image is missing"),
+    ],
+)
+def test_run_refuses_before_any_window_opens(study, tmp_path, arguments, message):
+    store_session(study, "used")
+    make_dataset(tmp_path / "data")
+    (study / "images/005.png").unlink()
+    done = gazelab("run", study, "--unattended", *arguments, ok=False, cwd=tmp_path)
+    assert message in done.stderr and "Set-up" not in done.stderr
+    assert [path.name for path in (study / "sessions").iterdir()] == ["used.h5"]
+
+
+def test_an_output_that_cannot_be_written_is_found_first(tmp_path):
+    (tmp_path / "file").touch()
+    done = gazelab("analyze", "nowhere", "--out", tmp_path / "file/out", ok=False)
+    assert "Choose another --out" in done.stderr
+
+
+def test_analysis_does_not_load_psychopy():
+    code = "import sys, gazelab.analysis, gazelab.cli; print('psychopy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_the_demo(tmp_path):
+    gazelab("demo", *([] if sys.platform == "linux" else ["--unattended"]), cwd=tmp_path)
+    scores = pd.read_csv(tmp_path / "gazelab-demo/scores.csv")
+    assert len(scores) == 6 * 3 and scores["auc"].between(0.1, 0.9).all()
+    assert "astronaut.png" in set(pd.read_csv(tmp_path / "gazelab-demo/faces_used.csv")["image"])
+    assert "Simulated gaze" in (tmp_path / "gazelab-demo/report.html").read_text(encoding="utf-8")

@@ -1,0 +1,195 @@
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from gazelab.recording import Recording, load_source, read
+from gazelab.recording.fixations import trial_fixations
+from gazelab.recording.hdf5 import write_recording
+from gazelab.recording.journal import Journal, session_path
+from gazelab.recording.session import COLUMNS, table
+from gazelab.stimuli import GazelabError, InputError
+from helpers import header, make_study, picture, still_samples, store_session, trial_row
+
+
+def one_trial(study):
+    trials = table("trials", [trial_row(0, study / "images/000.png", 0, 400)])
+    return Recording(header(), still_samples([(5, 5, 400)]), trials=trials)
+
+
+def test_everything_comes_back_and_plain_h5py_reads_it(study, tmp_path):
+    answers = table("questionnaire", [("why", "Warum?", "Größe <b> 猫"), ("more", "More?", "")])
+    facts = header(lighting="159 lx, gedämpft", refresh_hz=60.0, study_toml="# é")
+    written = replace(one_trial(study), header=facts, questionnaire=answers)
+    write_recording(tmp_path / "a.h5", written)
+    again = read(tmp_path / "a.h5")
+    assert asdict(again.header) == asdict(facts)
+    for name in COLUMNS:
+        pd.testing.assert_frame_equal(getattr(again, name), getattr(written, name))
+    with h5py.File(tmp_path / "a.h5") as file:
+        assert file.attrs["format_version"] == 1
+        assert file["geometry"].attrs["distance_cm"] == 70
+        assert file["questionnaire"]["answer"][0].decode() == "Größe <b> 猫"
+        assert np.isnan(file["samples"]["left_x_px"]).all()
+
+
+def test_every_field_is_documented():
+    manual = (Path(__file__).parents[1] / "docs/file-format.md").read_text(encoding="utf-8")
+    names = {*COLUMNS, *asdict(header()), *asdict(header().screen)} - {"screen"}
+    names |= {column for columns in COLUMNS.values() for column in columns}
+    assert [name for name in sorted(names) if f"`{name}`" not in manual] == []
+
+
+def test_fixations_are_put_in_image_pixels_cut_and_flagged(tmp_path):
+    study = make_study(tmp_path, 2, (256, 256))  # drawn at 768×768, from x = 128
+    a, b = sorted((study / "images").iterdir())
+    looks = [(512, 384, 300), (50, 384, 200), (428, 600, 500), (800, 90, 300)]
+    trials = table("trials", [trial_row(0, a, 100, 800), trial_row(1, b, 800, 1300)])
+    found = trial_fixations(Recording(header(), still_samples(looks), trials=trials))
+    assert found[["image", "index", "before_onset", "off_image"]].to_numpy().tolist() == [
+        ["000.png", 0, True, False],
+        ["000.png", 1, False, True],
+        ["000.png", 2, False, False],
+        ["001.png", 0, True, False],
+        ["001.png", 1, False, False],
+    ]
+    expected = [(128, 128), (-26, 128), (100, 200), (100, 200), (224, 30)]
+    np.testing.assert_allclose(found[["x", "y"]], expected, atol=1e-6)
+    np.testing.assert_allclose(found["onset_ms"], [-100, 200, 400, -300, 200], atol=5)
+    np.testing.assert_allclose(found["duration_ms"], [300, 200, 300, 500, 300], atol=9)
+
+
+@pytest.mark.parametrize(
+    "participant",
+    ["", "../p1", "a/b", "a\\b", "CON", "nul.x", "p 1", "-p", ".p", "p.", "p" * 65, "p1\n"],
+)
+def test_unsafe_ids_are_refused(participant):
+    with pytest.raises(InputError, match="cannot be a file name"):
+        session_path(Path(), participant)
+
+
+def test_a_used_id_is_refused_in_any_letter_case(study):
+    path = store_session(study, "p1")
+    before = path.read_bytes()
+    for name in ("p1.h5", "P1.h5"):
+        with pytest.raises(InputError, match="has a session already"):
+            Journal(path.with_name(name))
+    assert path.read_bytes() == before
+    assert [entry.name for entry in path.parent.iterdir()] == ["p1.h5"]
+
+
+def test_a_session_under_way_can_be_read_but_not_recorded_twice(study):
+    journal = Journal(study / "sessions/p1.h5")
+    journal.append(one_trial(study))
+    assert (
+        read(journal.path).summary().items()
+        >= {"n_trials": 1, "n_fixations": 1, "complete": False}.items()
+    )
+    with pytest.raises(InputError, match="being recorded right now"):
+        Journal(journal.path)
+    journal.close()
+
+
+def test_a_start_without_any_image_frees_its_id(study):
+    journal = Journal(study / "sessions/p1.h5")
+    journal.append(Recording(header()))
+    journal.close()
+    assert list(journal.path.parent.iterdir()) == []
+
+
+def test_a_file_that_appears_meanwhile_is_kept_and_so_is_the_journal(study):
+    journal = Journal(study / "sessions/p1.h5")
+    journal.append(one_trial(study))
+    journal.path.write_text("someone else's")
+    with pytest.raises(GazelabError, match=r"safe in .*p1\.journal"):
+        journal.close()
+    assert journal.path.read_text() == "someone else's"
+    journal.path.unlink()
+    assert len(read(journal.path).trials) == 1
+
+
+WRITER = """
+import sys
+from pathlib import Path
+from helpers import *
+study = Path(sys.argv[1])
+journal = Journal(study / "sessions/p1.h5")
+for n in range(10_000):
+    samples = still_samples([(5, 5, 400)]).eval(f"t_ms = t_ms + {400 * n}")
+    trials = table("trials", [trial_row(n, study / "images/000.png", 400 * n, 400 * n + 400)])
+    journal.append(Recording(header(), samples, trials=trials))
+    print(n + 1, flush=True)
+"""
+
+
+@pytest.mark.parametrize("delay_s", [0.013, 0.101, 0.257])
+def test_a_kill_keeps_every_trial_that_was_saved(study, delay_s):
+    command = [sys.executable, "-c", WRITER, study]
+    with subprocess.Popen(command, cwd=Path(__file__).parent, stdout=subprocess.PIPE) as writer:
+        first = writer.stdout.readline()
+        time.sleep(delay_s)
+        writer.kill()
+        saved = int((first + writer.stdout.read()).split()[-1])
+    recording = read(study / "sessions/p1.h5")
+    assert saved <= len(recording.trials) == len(recording.samples) / 200
+    with pytest.raises(InputError, match="has a session already"):
+        Journal(study / "sessions/p1.h5")
+
+
+def test_damage_is_an_error_and_never_wrong_numbers(study):
+    path = store_session(study, "p1")
+    with h5py.File(path) as file:
+        chunk = file["samples"].id.get_chunk_info(0)
+    content = bytearray(path.read_bytes())
+    content[chunk.byte_offset + chunk.size // 2] ^= 1
+    for damaged in (content, content[:3000], b"", b"text"):
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match=r"p1\.h5.*damaged"):
+            read(path)
+
+
+def test_a_newer_format_is_refused(study):
+    path = store_session(study, "p1")
+    with h5py.File(path, "r+") as file:
+        file.attrs["format_version"] = 2
+    with pytest.raises(InputError, match="newer gazelab"):
+        read(path)
+
+
+def test_simulated_gaze_is_never_pooled_unasked(study):
+    store_session(study, "robot", simulated=True)
+    assert load_source(study).simulated == ["robot"]
+    store_session(study, "person")
+    real, pooled = load_source(study), load_source(study, include_simulated=True)
+    assert set(real.fixations["participant"]) == {"person"} and "robot" in real.notes[0]
+    assert set(pooled.fixations["participant"]) == {"person", "robot"} and pooled.simulated == [
+        "robot"
+    ]
+
+
+def test_practice_and_fillers_are_not_analysed(study):
+    store_session(study, "p1", roles=("practice", "main", "filler"))
+    source = load_source(study)
+    assert set(source.images) == set(source.fixations["image"]) == {"001.png"}
+
+
+def test_an_image_that_changed_after_it_was_shown_stops_the_analysis(study):
+    store_session(study, "p1")
+    picture(99).save(study / "images/001.png")
+    with pytest.raises(
+        InputError, match=r"001\.png: differs from the image that a participant saw"
+    ):
+        load_source(study)
+
+
+def test_a_copied_session_is_not_counted_twice(study):
+    path = store_session(study, "p1")
+    shutil.copy(path, path.with_name("p1 - Copy.h5"))
+    with pytest.raises(InputError, match="both hold participant 'p1'"):
+        load_source(study)
