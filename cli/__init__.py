@@ -1,5 +1,6 @@
 """The ``gazelab`` command. Each command imports what it needs, so that help comes at once."""
 
+import io
 import logging
 import signal
 import sys
@@ -37,6 +38,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name must not fail on a narrow code page
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("gazelab")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -26,7 +26,7 @@ class Prompts:
 
     def choose(self, draw: Callable[[], None], hint: str, keys: Mapping[str, T], default: T) -> T:
         """Show a screen until one of ``keys`` is pressed. Unattended, give ``default``."""
-        self._stage.escape_pressed()  # keys from before this screen must not answer it
+        self._drop_keys()
         while True:
             self._show(draw, hint)
             if self._unattended:
@@ -42,8 +42,7 @@ class Prompts:
         while (left_s := end - time.monotonic()) > 0:
             self._show(lambda: self._stage.draw_text(text), f"{math.ceil(left_s)} s")
             time.sleep(0.1)
-            if self._stage.escape_pressed():
-                self.pause()
+            self._drop_keys()
         self.message(text)
 
     def pause(self) -> None:
@@ -63,7 +62,7 @@ class Prompts:
 
     def ask(self, question: Question) -> str:
         """The answer as text. It is empty if the question was passed over."""
-        self._stage.escape_pressed()
+        self._drop_keys()
         typed = problem = ""
         while True:
             self._show_question(question, typed, problem)
@@ -98,6 +97,11 @@ class Prompts:
         draw()
         self._stage.draw_text(f"{hint}      Esc: pause", -0.46, 0.024)
         self._stage.flip()
+
+    def _drop_keys(self) -> None:
+        """Keys from before a screen must not answer it, but Escape still counts."""
+        if self._stage.escape_pressed():
+            self.pause()
 
     def _key(self, *, wait: bool = True) -> str:
         pressed = self._stage.wait_key() if wait else self._stage.next_key()

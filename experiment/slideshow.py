@@ -63,6 +63,7 @@ class Slideshow:
 
     def _lead_in(self, slide: Slide) -> float:
         blank_ms = self._stage.flip()
+        self._save(blank_ms)  # a long pause leaves many samples, which must not hold up a trial
         self._stage.draw_frame(slide.frame)
         self._recorder.collect_until(blank_ms + _LEAD_IN_MS)
         return self._stage.flip()

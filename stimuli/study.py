@@ -71,8 +71,8 @@ def _explain(problem: ErrorDetails, text: str, path: Path) -> str:
     if problem["type"] == "extra_forbidden":
         return f"{place}: unknown setting {name!r}. {suggestion(keys[-1], _keys_in(keys[:-1]))}"
     if problem["type"] == "missing":
-        what = "a value" if isinstance(problem["loc"][-1], int) else "its line"
-        return f"{place}: {name} lacks {what}. Add it."
+        what = "a value" if isinstance(problem["loc"][-1], int) else "this"
+        return f"{place}: {name}: {what} is missing. Add it."
     if problem["type"] == "value_error":
         return f"{place}: {problem['msg'].removeprefix('Value error, ')}."
     return f"{place}: {name} cannot be {problem['input']!r}. {problem['msg']}."

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from .errors import InputError
 from .geometry import Floats
@@ -27,11 +27,8 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: no such file. Check the path.")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: over {MAX_BYTES // 10**6} MB. Split it.")
-    # Any mess is allowed, because a table of numbers looks like no language.
-    text = from_bytes(path.read_bytes(), threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"])
-    if (best := text.best()) is None:
-        raise InputError(f"{path}: not a text file. Save it as UTF-8 text.")
-    return str(best).replace("\r\n", "\n").replace("\r", "\n")
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    return (text or "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 import json
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -73,9 +75,15 @@ def test_analysis_does_not_load_psychopy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
-def test_the_demo(tmp_path):
+def test_the_demo_and_the_manuals_code(tmp_path):
     gazelab("demo", *([] if sys.platform == "linux" else ["--unattended"]), cwd=tmp_path)
     scores = pd.read_csv(tmp_path / "gazelab-demo/scores.csv")
     assert len(scores) == 6 * 3 and scores["auc"].between(0.1, 0.9).all()
     assert "astronaut.png" in set(pd.read_csv(tmp_path / "gazelab-demo/faces_used.csv")["image"])
     assert "Simulated gaze" in (tmp_path / "gazelab-demo/report.html").read_text(encoding="utf-8")
+    pages = (Path(__file__).parents[1] / "docs").glob("*.md")
+    texts = [page.read_text(encoding="utf-8") for page in pages]
+    examples = re.findall(r"```python\n(.*?)```", "".join(texts), re.DOTALL)
+    assert len(examples) >= 2
+    for example in examples:
+        subprocess.run([sys.executable, "-c", example], cwd=tmp_path, check=True)

@@ -158,6 +158,11 @@ def test_a_study_file_as_notepad_saves_it(study, encoding):
     assert load_study(study).settings.texts.goodbye == "Danke schön"
 
 
+def test_utf_8_is_never_taken_for_another_encoding(study):
+    edit(study, goodbye='"簧碧厂泵簧碧厂泵"')
+    assert load_study(study).settings.texts.goodbye == "簧碧厂泵簧碧厂泵"
+
+
 def test_a_study_is_never_overwritten(study, tmp_path):
     with pytest.raises(InputError, match="exists already"):
         create_study(study, tmp_path / "photos", faces="cascade")
