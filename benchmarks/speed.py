@@ -15,14 +15,13 @@ from functools import partial
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter
-from skimage import data
-from threadpoolctl import threadpool_limits
-
 from gazelab.analysis import gaze_map, saliency, score
 from gazelab.analysis.attention import attend
 from gazelab.analysis.models.itti import itti_maps
 from gazelab.recording import detect_fixations
+from scipy.ndimage import gaussian_filter
+from skimage import data
+from threadpoolctl import threadpool_limits
 
 
 def cpu_s(work: Callable[[], object]) -> float:

@@ -6,8 +6,10 @@ from gazelab.stimuli import InputError
 from helpers import make_dataset, make_images
 from scipy.io import savemat
 
-CLEAN = "image,participant,index,x,y,duration_ms\n"
+CLEAN = (
+    "image,participant,index,x,y,duration_ms\n"
     "000.png,Zoë,0,10.5,20.25,200\n001.png,01,0,300,7,150\n"
+)
 
 
 def load(tmp_path, text, encoding="utf-8"):
