@@ -2,10 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
-from ..recording.files import whole_file
+from ..recording.files import write_text
 from ..stimuli import InputError
 from ..stimuli.tables import to_csv
 from .results import Results
@@ -31,20 +30,13 @@ def write_results(results: Results, folder: Path | str) -> None:
         "gains.csv": results.gains,
         "roc.csv": results.roc,
         "attended_regions.csv": results.regions,
+        "exclusions.csv": results.exclusions,
         "faces_used.csv": results.faces,
     }
     for name, table in tables.items():
-        _write(folder / name, [to_csv(table)])
-    _write(folder / "provenance.json", [json.dumps(results.provenance, indent=2), "\n"])
+        write_text(folder / name, [to_csv(table)])
+    write_text(folder / "provenance.json", [json.dumps(results.provenance, indent=2), "\n"])
     if results.options.pictures:
         from .report import render_report  # matplotlib is slow to import
 
-        _write(folder / REPORT, render_report(results))
-
-
-def _write(path: Path, pieces: Iterable[str]) -> None:
-    with (
-        whole_file(path, overwrite=True) as temporary,
-        temporary.open("w", encoding="utf-8") as file,
-    ):
-        file.writelines(pieces)
+        write_text(folder / REPORT, render_report(results))

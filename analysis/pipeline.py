@@ -105,10 +105,11 @@ def analyze(
         "faces": about_faces,
         "bootstrap": {"seed": gains.SEED, "resamples": gains.RESAMPLES},
         "notes": notes,
+        "recording_methods": loaded.methods,
         "fixation_files_sha256": loaded.files,
         "images_sha256": {name: file_sha256(loaded.images[name]) for name in by_image},
     }
-    return Results(images, options, notes, provenance)
+    return Results(images, options, notes, loaded.exclusions, provenance)
 
 
 def _methods(names: Sequence[str]) -> tuple[Method, ...]:

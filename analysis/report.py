@@ -4,8 +4,7 @@ from base64 import b64encode
 from collections.abc import Iterator
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
+from ..recording.pages import render
 from . import figures
 from .gains import describe_gain
 from .results import Results
@@ -27,17 +26,10 @@ def render_report(results: Results) -> Iterator[str]:
         for method in results.options.methods
         if method.face_weight
     ]
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["base64"] = lambda content: b64encode(content).decode()
-    environment.filters["gain"] = describe_gain
-    environment.filters["count"] = lambda n, noun: f"{n:,} {noun}{'' if n == 1 else 's'}"
-    return environment.get_template("report.html.jinja").generate(
+    return render(
+        Path(__file__).with_name("report.html.jinja"),
+        base64=lambda content: b64encode(content).decode(),
+        describe_gain=describe_gain,
         results=results,
         made=results.provenance,
         comparisons=comparisons,

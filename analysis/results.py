@@ -20,6 +20,8 @@ class Results:
     ----------
     notes
         What was left out or changed on the way, in plain words.
+    exclusions
+        The trials that the study's rules left out, each with its reason.
     provenance
         Everything that the numbers depend on: versions, settings, detector and hashes.
     """
@@ -27,6 +29,7 @@ class Results:
     images: list[ImageResult]
     options: Options
     notes: list[str]
+    exclusions: pd.DataFrame
     provenance: dict[str, Any]
 
     @cached_property

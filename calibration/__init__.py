@@ -1,6 +1,13 @@
-"""The dominant eye, and calibration targets with the error measured at each."""
+"""The dominant eye, calibration targets, and the quality measured at them."""
 
 from .porta import Dominance, dominant_eye
-from .targets import measure_targets, target_positions
+from .targets import calibration_targets, validation_targets
+from .validation import measure_targets
 
-__all__ = ["Dominance", "dominant_eye", "measure_targets", "target_positions"]
+__all__ = [
+    "Dominance",
+    "calibration_targets",
+    "dominant_eye",
+    "measure_targets",
+    "validation_targets",
+]

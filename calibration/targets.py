@@ -1,39 +1,29 @@
-"""Where calibration targets go, and how far from them the gaze fell."""
+"""Where targets go, as fractions of the screen, in the order in which they are shown."""
 
-import numpy as np
-import pandas as pd
-
-from ..recording.session import Eye
 from ..stimuli import Screen
 
-# As fractions of the screen. The first 5, 9 or 13 make up a layout.
-_POINTS = [
+Point = tuple[float, float]
+
+# The first 5, 9 or 13 make up a layout.
+_CALIBRATION = [
     *[(0.5, 0.5), (0.1, 0.1), (0.9, 0.9), (0.9, 0.1), (0.1, 0.9)],
     *[(0.5, 0.1), (0.9, 0.5), (0.5, 0.9), (0.1, 0.5)],
     *[(0.7, 0.3), (0.3, 0.7), (0.3, 0.3), (0.7, 0.7)],
 ]
+# The first 4 or 8. They lie between the usual calibration points, where a fit is weakest.
+_VALIDATION = [
+    *[(0.35, 0.2), (0.8, 0.35), (0.65, 0.8), (0.2, 0.65)],
+    *[(0.6, 0.4), (0.15, 0.3), (0.4, 0.6), (0.85, 0.7)],
+]
 
 
-def target_positions(n_points: int, screen: Screen) -> list[tuple[float, float]]:
-    """The targets in screen pixels, in the order in which they are shown."""
-    return [(x * screen.width_px, y * screen.height_px) for x, y in _POINTS[:n_points]]
+def calibration_targets(n_points: int, screen: Screen) -> list[Point]:
+    return _in_pixels(_CALIBRATION[:n_points], screen)
 
 
-def measure_targets(
-    targets: pd.DataFrame, samples: pd.DataFrame, eye: Eye, screen: Screen
-) -> pd.DataFrame:
-    """Add ``gaze_x_px``, ``gaze_y_px`` and ``error_deg`` to a table of shown targets.
+def validation_targets(n_points: int, screen: Screen) -> list[Point]:
+    return _in_pixels(_VALIDATION[:n_points], screen)
 
-    Gaze is the median over the last third of a target's time, when the eye has settled.
-    It is NaN where the eye was not seen.
-    """
-    gaze = samples[[f"{eye}_x_px", f"{eye}_y_px"]]
-    gaze_x, gaze_y = np.transpose(
-        [
-            gaze[samples["t_ms"].between((onset + 2 * offset) / 3, offset)].dropna().median()
-            for onset, offset in zip(targets["onset_ms"], targets["offset_ms"], strict=True)
-        ]
-    )
-    target_deg = screen.to_degrees(targets["target_x_px"], targets["target_y_px"])
-    error_deg = np.hypot(*np.subtract(screen.to_degrees(gaze_x, gaze_y), target_deg))
-    return targets.assign(gaze_x_px=gaze_x, gaze_y_px=gaze_y, error_deg=error_deg)
+
+def _in_pixels(points: list[Point], screen: Screen) -> list[Point]:
+    return [(x * screen.width_px, y * screen.height_px) for x, y in points]

@@ -1,10 +1,20 @@
 """Files that appear whole or not at all."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
+
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
+
+# On Windows, virus scanners, indexers and readers lock a file for a moment.
+patiently = Retrying(
+    retry=retry_if_exception_type(PermissionError),
+    wait=wait_exponential(0.01, max=0.5),
+    stop=stop_after_delay(10),
+    reraise=True,
+)
 
 
 @contextmanager
@@ -17,7 +27,7 @@ def whole_file(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
             os.fsync(file.fileno())
         if path.exists() and not overwrite:
             raise FileExistsError(f"{path} exists already, and is never overwritten")
-        temporary.replace(path)
+        patiently(temporary.replace, path)
     finally:
         temporary.unlink(missing_ok=True)
     if os.name == "posix":  # the new name is safe once its folder is; Windows cannot sync one
@@ -26,3 +36,12 @@ def whole_file(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def write_text(path: Path, pieces: Iterable[str]) -> None:
+    """Write or replace a text file that can be made again, such as a report."""
+    with (
+        whole_file(path, overwrite=True) as temporary,
+        temporary.open("w", encoding="utf-8") as file,
+    ):
+        file.writelines(pieces)

@@ -25,7 +25,7 @@ def trial_fixations(recording: Recording) -> pd.DataFrame:
     as one. It is cut at the end of the first trial, and flagged ``before_onset`` in the next.
     """
     screen, parts = recording.header.screen, []
-    samples = recording.samples.sort_values("t_ms", kind="stable")
+    samples = recording.samples
     for (_, eye), trials in recording.trials.groupby(["phase", "eye"]):
         # The margin holds the start of a fixation that was under way at the first onset.
         span = samples["t_ms"].between(

@@ -20,8 +20,11 @@ _SETTINGS = ("study_toml", "settings_json")
 Records = dict[str, np.ndarray]
 
 
-def write_recording(path: Path, recording: Recording) -> None:
-    """Write a new file, whole or not at all. An existing file raises FileExistsError."""
+def write_recording(path: Path, recording: Recording, *, part: bool = False) -> None:
+    """Write a new file, whole or not at all. An existing file raises FileExistsError.
+
+    A ``part`` of a journal leaves its empty tables out.
+    """
     header = asdict(recording.header)
     # Built in memory: when a disk fills up under it, the HDF5 library may crash the process.
     content = io.BytesIO()
@@ -31,6 +34,8 @@ def write_recording(path: Path, recording: Recording) -> None:
             file[f"settings/{name}"] = header.pop(name)
         file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, **header)
         for name in COLUMNS:
+            if part and getattr(recording, name).empty:
+                continue
             records = _to_records(getattr(recording, name), COLUMNS[name])
             packing = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
             # The checksum turns a damaged table into an error instead of wrong numbers.
@@ -43,7 +48,8 @@ def write_recording(path: Path, recording: Recording) -> None:
 def read_parts(paths: list[Path]) -> Recording:
     """Join the tables of one or more files, under the last one's header."""
     headers, parts = zip(*map(_read, paths), strict=True)
-    tables = {name: _to_frame([part[name] for part in parts]) for name in COLUMNS}
+    found = {name: [part[name] for part in parts if name in part] for name in COLUMNS}
+    tables = {name: _to_frame(pieces) for name, pieces in found.items() if pieces}
     return Recording(headers[-1], **tables)
 
 
@@ -60,7 +66,7 @@ def _read(path: Path) -> tuple[Header, Records]:
             known = {f.name: attributes[f.name] for f in fields(Header) if f.name in attributes}
             known |= {name: file["settings"][name].asstr()[()] for name in _SETTINGS}
             header = Header(screen=Screen(**_plain(file["geometry"].attrs)), **known)
-            return header, {name: file[name][()] for name in COLUMNS}
+            return header, {name: file[name][()] for name in file if name in COLUMNS}
     except (FileNotFoundError, PermissionError, InputError):
         raise
     except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:

@@ -4,9 +4,10 @@ Each trial is a small file of its own in ``ID.journal``, because an HDF5 file th
 killed while it grows can lose what it already held. ``ID.h5`` is assembled at the end.
 """
 
-import logging
+import os
 import re
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,13 +16,18 @@ from pathvalidate import is_valid_filename
 
 from ..stimuli import GazelabError, InputError
 from .detection import DETECTOR
+from .files import patiently
 from .fixations import trial_fixations
 from .hdf5 import read_parts, write_recording
+from .quality import trial_loss
 from .session import Recording
 
-log = logging.getLogger(__name__)
-
+RESERVE_BYTES = 2_000_000
 _JOURNAL = ".journal"
+
+
+class DiskFull(GazelabError):
+    """The journal could not be written to."""
 
 
 def session_path(folder: Path, participant: str) -> Path:
@@ -32,6 +38,11 @@ def session_path(folder: Path, participant: str) -> Path:
             "digits, '-' and '_', such as 'p01', and no name that Windows reserves."
         )
     return folder / f"{participant}.h5"
+
+
+def crashed_sessions(folder: Path) -> list[Path]:
+    """The sessions in ``folder`` that have a journal and no file."""
+    return [path for path in list_sessions(folder) if not path.exists()]
 
 
 def list_sessions(folder: Path) -> list[Path]:
@@ -64,16 +75,24 @@ def read(path: Path | str) -> Recording:
 
 
 class Journal:
-    """The exclusive right to record one session. Creating it refuses an ID that is used."""
+    """The exclusive right to record one session.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._folder = path.with_suffix(_JOURNAL)
-        self._n_parts = 0
-        self._has_trials = False
+    Attributes
+    ----------
+    past
+        What the session held already, if it is being resumed.
+    recording
+        The whole session, once the journal is closed.
+    """
+
+    def __init__(self, path: Path, *, resume: bool = False) -> None:
+        """Refuse an ID that is in use, or is used and not being resumed."""
+        self.path, self._folder = path, path.with_suffix(_JOURNAL)
+        self.past: Recording | None = None
+        self.recording: Recording | None = None
         for other in list_sessions(path.parent):
             # Windows and macOS would take p01 and P01 for one file.
-            if other.name.casefold() == path.name.casefold() and (other != path or other.exists()):
+            if other.name.casefold() == path.name.casefold() and other.name != path.name:
                 raise _used(other)
         self._folder.mkdir(parents=True, exist_ok=True)
         self._lock = FileLock(self._folder / "lock", blocking=False)
@@ -81,43 +100,101 @@ class Journal:
             self._lock.acquire()
         except Timeout:
             raise InputError(f"{path} is being recorded right now. Use another ID.") from None
-        if parts := _parts(self._folder):
-            if len(read_parts(parts).trials):
-                self._lock.release()
-                raise _used(path)
-            for part in parts:  # a start that crashed before any image was seen
-                part.unlink()
+        self._n_parts, self._changed, self._keep = 0, False, True
+        try:
+            self._take_stock(resume)
+        except BaseException:
+            self._release()
+            raise
 
     def append(self, part: Recording) -> None:
-        """Put ``part`` on disk. When this returns, it survives a crash."""
-        write_recording(self._folder / f"{self._n_parts:06d}.h5", part)
-        self._n_parts += 1
-        self._has_trials |= len(part.trials) > 0
+        """Put ``part`` on disk. When this returns, it survives a crash.
+
+        If the disk is full, a reserve is given up so that the part is saved all the same.
+        DiskFull is then raised, to end the session while nothing has been lost.
+        """
+        reserve = self._folder / "reserve"
+        try:
+            if not self._changed:
+                self._begin()
+                reserve.write_bytes(os.urandom(RESERVE_BYTES))  # random, or it might be compressed
+            self._write(part)
+        except OSError as error:
+            reserve.unlink(missing_ok=True)
+            with suppress(OSError):
+                self._write(part)
+            raise DiskFull(
+                f"{self._folder} cannot be written to ({error.strerror or error}). "
+                "Free some space, and go on with --resume."
+            ) from error
 
     def close(self) -> None:
         """Assemble the session's file. If no image was shown, leave nothing and free the ID."""
         try:
-            if self._has_trials:
-                write_recording(self.path, _assemble(_parts(self._folder)))
-                # The parts go only once the file is known to read.
-                saved = read_parts([self.path])
-                counts = f"{len(saved.trials)} trials, {len(saved.fixations)} fixations"
-                ending = "" if saved.header.complete else " (the session is unfinished)"
-                log.info("Saved %s: %s%s", self.path, counts, ending)
+            if self._keep and (parts := _parts(self._folder)) and not self.path.exists():
+                (self._folder / "reserve").unlink(missing_ok=True)
+                write_recording(self.path, _assemble(parts))
+                self.recording = read_parts([self.path])  # the parts go only once it reads
+                self._keep = False
+            elif self._keep and self._changed:
+                raise FileExistsError("another file has taken its name")
         except OSError as error:
             raise GazelabError(
-                f"{self.path} could not be written ({error}). The trials are safe in "
-                f"{self._folder}: keep that folder, which gazelab reads in the file's place."
+                f"{self.path} could not be written ({error.strerror or error}). The trials are "
+                f"safe in {self._folder}: keep that folder, which gazelab reads in the file's "
+                "place. Once the fault is mended, --resume finishes the session."
             ) from error
         finally:
-            self._lock.release()
-        shutil.rmtree(self._folder, ignore_errors=True)
+            self._release()
+
+    def _take_stock(self, resume: bool) -> None:
+        parts = _parts(self._folder)
+        if self.path.exists() and not resume:
+            raise _used(self.path)
+        past = read(self.path) if parts or self.path.exists() else None
+        if past and _has_images(past):
+            if not resume:
+                raise _used(self.path)
+            if past.header.complete and self.path.exists():
+                raise InputError(f"{self.path}: this session is complete. Use another ID.")
+            self.past = past
+        elif resume:
+            raise InputError(f"{self.path}: there is nothing to resume. Leave out --resume.")
+        else:
+            self._keep = False
+            self._clear(parts)  # a start that crashed before any image was seen
+
+    def _begin(self) -> None:
+        """An unfinished file becomes the journal's first part: it is moved, never rewritten."""
+        if self.past and self.path.exists():
+            self._clear(_parts(self._folder))  # left by a crash just after the file was written
+            patiently(self.path.rename, self._folder / f"{0:06d}.h5")
+        self._n_parts = max((int(part.stem) + 1 for part in _parts(self._folder)), default=0)
+        self._changed = True
+
+    def _write(self, part: Recording) -> None:
+        write_recording(self._folder / f"{self._n_parts:06d}.h5", part, part=True)
+        self._n_parts += 1
+        self._keep |= _has_images(part)
+
+    def _clear(self, parts: list[Path]) -> None:
+        for part in parts:
+            patiently(part.unlink)
+
+    def _release(self) -> None:
+        self._lock.release()
+        if not (self._keep and _parts(self._folder)):
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _has_images(recording: Recording) -> bool:
+    return len(recording.trials) > 0 or bool(recording.logged("image"))
 
 
 def _used(path: Path) -> InputError:
     return InputError(
         f"{path}: the ID {path.stem!r} has a session already, which is never overwritten. "
-        "Use another ID."
+        "Use another ID, or --resume if it is unfinished."
     )
 
 
@@ -126,6 +203,14 @@ def _parts(folder: Path) -> list[Path]:
 
 
 def _assemble(parts: list[Path]) -> Recording:
+    """Join the parts, and work out what needs all of a trial's samples."""
     recording = read_parts(parts)
-    header = replace(recording.header, fixation_detector=DETECTOR)
-    return replace(recording, header=header, fixations=trial_fixations(recording))
+    # Datagrams can overtake each other.
+    samples = recording.samples.sort_values("t_ms", kind="stable", ignore_index=True)
+    recording = replace(recording, samples=samples)
+    return replace(
+        recording,
+        header=replace(recording.header, fixation_detector=DETECTOR),
+        trials=recording.trials.assign(loss=trial_loss(recording)),
+        fixations=trial_fixations(recording),
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import version
 from typing import Any, Literal
 
@@ -18,6 +18,7 @@ _ANSWERS = {"name": "str", "question": "str", "answer": "str"}
 COLUMNS: dict[str, dict[str, str]] = {
     "samples": {
         "t_ms": "f8",
+        "tracker_ms": "f8",
         **{f"{eye}_{value}": "f4" for eye in EYES for value in ("x_px", "y_px", "pupil")},
     },
     "events": {
@@ -30,6 +31,7 @@ COLUMNS: dict[str, dict[str, str]] = {
     },
     "trials": {
         "trial": "i4",
+        "position": "i4",
         "phase": "i4",
         "role": "str",
         "image": "str",
@@ -47,6 +49,10 @@ COLUMNS: dict[str, dict[str, str]] = {
         "eye": "str",
         "calibration": "i4",
         "complete": "bool",
+        "repeated": "bool",
+        "late": "bool",
+        "drift_deg": "f8",
+        "loss": "f8",
     },
     "fixations": {
         "participant": "str",
@@ -63,16 +69,32 @@ COLUMNS: dict[str, dict[str, str]] = {
     "calibrations": {
         "calibration": "i4",
         "phase": "i4",
+        "t_ms": "f8",
         "eye": "str",
+        "points": "i4",
+        "result": "str",
+        "problems": "str",
         "accepted": "bool",
+    },
+    "validations": {
+        "validation": "i4",
+        "calibration": "i4",
+        "phase": "i4",
+        "purpose": "str",
+        "eye": "str",
         "onset_ms": "f8",
         "offset_ms": "f8",
         "target_x_px": "f8",
         "target_y_px": "f8",
         "gaze_x_px": "f8",
         "gaze_y_px": "f8",
-        "error_deg": "f8",
+        "accuracy_deg": "f8",
+        "rms_deg": "f8",
+        "sd_deg": "f8",
+        "loss": "f8",
     },
+    "plan": {"position": "i4", "phase": "i4", "role": "str", "image": "str", "sha256": "str"},
+    "log": {"t_ms": "f8", "action": "str", "detail": "str"},
     "porta": {"round": "i4", "eye": "str"},
     "participant": _ANSWERS,
     "questionnaire": _ANSWERS,
@@ -81,8 +103,14 @@ COLUMNS: dict[str, dict[str, str]] = {
 
 def table(name: str, rows: Iterable[Any] | Mapping[str, Any] = ()) -> pd.DataFrame:
     """The table ``name`` with its columns and types, from rows or from a mapping of columns."""
-    data = dict(rows) if isinstance(rows, Mapping) else list(rows)
+    if not (data := dict(rows) if isinstance(rows, Mapping) else list(rows)):
+        return _no_rows(name).copy(deep=False)
     return pd.DataFrame(data, columns=list(COLUMNS[name])).astype(COLUMNS[name])
+
+
+@cache
+def _no_rows(name: str) -> pd.DataFrame:
+    return pd.DataFrame(columns=list(COLUMNS[name])).astype(COLUMNS[name])
 
 
 @dataclass(frozen=True)
@@ -95,6 +123,7 @@ class Header:
     tracker: str
     simulated: bool
     rate_hz: float
+    tracker_model: str = ""
     gaze_source: str = ""
     pupil_unit: str = ""
     unattended: bool = False
@@ -125,9 +154,16 @@ class Recording:
     trials: pd.DataFrame = _empty("trials")
     fixations: pd.DataFrame = _empty("fixations")
     calibrations: pd.DataFrame = _empty("calibrations")
+    validations: pd.DataFrame = _empty("validations")
+    plan: pd.DataFrame = _empty("plan")
+    log: pd.DataFrame = _empty("log")
     porta: pd.DataFrame = _empty("porta")
     participant: pd.DataFrame = _empty("participant")
     questionnaire: pd.DataFrame = _empty("questionnaire")
+
+    def logged(self, action: str) -> list[str]:
+        """The details of each entry of the log with this action."""
+        return self.log["detail"][self.log["action"] == action].tolist()
 
     def summary(self) -> dict[str, Any]:
         """The main facts and counts, as plain values."""

@@ -13,7 +13,10 @@ from ..stimuli.images import file_sha256
 from ..stimuli.settings import AnalysisSettings
 from ..stimuli.study import STUDY_FILE
 from .datasets import LAYOUTS, read_dataset
+from .exclusion import EXCLUSION_COLUMNS, describe_exclusions, excluded_trials
 from .journal import list_sessions, read
+from .methods import methods_paragraph
+from .quality import main_trials
 from .session import Recording, table
 
 
@@ -30,6 +33,10 @@ class Source:
         The SHA-256 of each file that fixations came from.
     simulated
         The participants whose gaze came from the mouse or the replay tracker.
+    exclusions
+        The trials that the study's rules leave out: ``participant, trial, image, reason``.
+    methods
+        A draft of a paper's paragraph on how the sessions were recorded.
     notes
         What was left out or is unfinished, for the reader of the results.
     """
@@ -41,6 +48,10 @@ class Source:
     settings: AnalysisSettings = field(default_factory=AnalysisSettings)
     simulated: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    exclusions: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=EXCLUSION_COLUMNS)
+    )
+    methods: str = ""
 
 
 def load_source(
@@ -75,12 +86,17 @@ def load_source(
     return Source(folder, fixations, images, {file.name: file_sha256(file)})
 
 
-def _load_study(study: Study, include_simulated: bool) -> Source:
+def read_sessions(study: Study) -> dict[Path, Recording]:
+    """Every session that has a trial, without its samples, so that memory stays small."""
     paths = list_sessions(study.session_folder)
     bar = tqdm(paths, "Reading sessions", leave=False, disable=None, unit="session")
-    # Samples are dropped at once, so that memory does not grow with the raw data.
-    sessions = {path: replace(read(path), samples=table("samples")) for path in bar}
-    sessions = {path: session for path, session in sessions.items() if len(session.trials)}
+    raw = {name: table(name) for name in ("samples", "events")}
+    sessions = {path: replace(read(path), **raw) for path in bar}
+    return {path: session for path, session in sessions.items() if len(session.trials)}
+
+
+def _load_study(study: Study, include_simulated: bool) -> Source:
+    sessions = read_sessions(study)
     if not sessions:
         raise InputError(
             f"{study.session_folder}: no sessions yet. "
@@ -96,11 +112,33 @@ def _load_study(study: Study, include_simulated: bool) -> Source:
     if unfinished := [s.header.participant for s in sessions.values() if not s.header.complete]:
         notes.append(f"Unfinished sessions give the trials that they have: {some(unfinished, 20)}.")
 
-    tables, shown = [], set[tuple[str, str]]()
+    rules = study.settings.exclusion
+    if unknown := set(rules.participants) - {
+        path.stem for path in list_sessions(study.session_folder)
+    }:
+        raise InputError(
+            f"{study.file}: exclusion.participants names {some(sorted(unknown))}, "
+            "who has no session. Correct the ID."
+        )
+    exclusions = pd.concat(
+        [excluded_trials(s, rules) for s in sessions.values()], ignore_index=True
+    )
+    notes += describe_exclusions(exclusions)
+    tables, shown, kept = [], set[tuple[str, str]](), list[Recording]()
     for session in sessions.values():
-        trials = session.trials.query("role == 'main' and complete")
+        out = exclusions["trial"][exclusions["participant"] == session.header.participant]
+        trials = main_trials(session)
+        trials = trials[~trials["trial"].isin(out)]
+        if len(trials):
+            kept.append(replace(session, trials=trials))
         shown |= set(zip(trials["image"], trials["sha256"], strict=True))
         tables.append(session.fixations.merge(trials[["trial", "px_per_degree"]], on="trial"))
+    for flag, what in (
+        ("repeated", "show an image again after a break-off"),
+        ("late", "are off by over a frame"),
+    ):
+        if n := sum(session.trials[flag].sum() for session in kept):
+            notes.append(f"{n} trials {what}, and are kept. exclusion.{flag}_trials drops them.")
     return Source(
         study.folder,
         pd.concat(tables, ignore_index=True).drop(columns="trial"),
@@ -109,6 +147,8 @@ def _load_study(study: Study, include_simulated: bool) -> Source:
         study.settings.analysis,
         simulated,
         notes,
+        exclusions,
+        methods_paragraph(kept),
     )
 
 

@@ -92,4 +92,4 @@ def _render(settings: Settings) -> str:
     # JSON's strings, numbers and lists are valid TOML.
     environment.filters["toml"] = lambda value: json.dumps(value, ensure_ascii=False)
     template = Path(__file__).with_name("study.toml.jinja").read_text(encoding="utf-8")
-    return environment.from_string(template).render(settings.model_dump())
+    return environment.from_string(template).render(settings.model_dump(mode="json"))

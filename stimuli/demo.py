@@ -23,11 +23,12 @@ def create_demo_study(folder: Path, resolution_px: tuple[int, int]) -> Study:
     height_cm = round(PAPER_SCREEN.width_cm * resolution_px[1] / resolution_px[0], 1)
     settings = Settings(
         screen=PAPER_SCREEN.model_copy(update={"height_cm": height_cm, "lighting": "demo"}),
-        calibration=CalibrationSettings(points=5),
+        calibration=CalibrationSettings(points=5, validation_points=4, target_ms=1300),
         analysis=AnalysisSettings(faces="cascade"),
         texts=Texts(
             welcome="Welcome to the demo. The mouse pointer stands in for your gaze.",
             calibration="Put the pointer on each dot, and keep it there until the dot moves.",
+            validation="A few more dots. Put the pointer on each.",
             phase="Point at whatever you look at, and rest the pointer there for a moment.",
         ),
     )

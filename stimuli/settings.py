@@ -1,6 +1,7 @@
 """What a study file may say. The defaults are the protocol of Sharma et al."""
 
-from typing import Annotated, Literal, Self
+from ipaddress import IPv4Address
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -9,6 +10,9 @@ from .geometry import subtense_deg
 _AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 _Degrees = Annotated[float, Field(ge=1, le=120)]
 _Count = Annotated[int, Field(ge=1)]
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Angle = Annotated[float, Field(gt=0, le=30)]
+_Port = Annotated[int, Field(ge=1, le=65535)]
 _Pixels = Annotated[int, Field(ge=320, le=16384)]
 
 
@@ -27,6 +31,7 @@ class ScreenSettings(Section):
     distance_cm: float = Field(ge=20, le=300)
     resolution_px: tuple[_Pixels, _Pixels] | None = None
     number: int = Field(default=0, ge=0)
+    operator_window: bool = True
     background_grey: int = Field(default=128, ge=0, le=255)
     lighting: str = ""
 
@@ -45,12 +50,59 @@ class ProtocolSettings(Section):
     order: Annotated[Literal["shuffled", "fixed"], _AnyCase] = "shuffled"
     size_deg: tuple[_Degrees, _Degrees] | None = None
     min_break_s: float = Field(default=0, ge=0, le=3600)
+    between_trials: Annotated[Literal["none", "cross", "drift-check"], _AnyCase] = "none"
+    cross_ms: float = Field(default=500, ge=200, le=10_000)
+    drift_limit_deg: _Angle = 1.5
+    drift_timeout_ms: float = Field(default=3000, ge=500, le=60_000)
 
 
 class CalibrationSettings(Section):
     porta_repeats: int = Field(default=3, ge=1, le=9)
     points: Literal[5, 9, 13] = 9
+    validation_points: Literal[4, 8] = 8
     target_ms: float = Field(default=1500, ge=300, le=10_000)
+    max_accuracy_deg: _Angle = 1.0
+    max_precision_deg: _Angle = 0.5
+    max_loss: _Share = 0.2
+
+
+class ExclusionSettings(Section):
+    participants: list[str] = []
+    max_session_loss: _Share | None = None
+    max_trial_loss: _Share | None = None
+    max_accuracy_deg: _Angle | None = None
+    max_end_accuracy_deg: _Angle | None = None
+    repeated_trials: bool = False
+    late_trials: bool = False
+
+
+class SmiSettings(Section):
+    address: IPv4Address = IPv4Address("127.0.0.1")
+    send_port: _Port = 4444
+    receive_port: _Port = 5555
+    # It goes into a quoted command, so it can hold no quote and nothing but plain ASCII.
+    folder: str = Field(default="", pattern=r"^[ !#-~]*$")
+    calibrate_one_eye: bool = False
+    swap_eyes: bool = False
+
+
+class EyeLinkSettings(Section):
+    address: IPv4Address | None = None
+    rate_hz: Literal[250, 500, 1000, 2000] = 1000
+    both_eyes: bool = False
+    fetch_timeout_s: float = Field(default=120, ge=1, le=3600)
+
+
+class IoHubSettings(Section):
+    device: str = ""
+    config: dict[str, Any] = {}
+
+
+class ReplaySettings(Section):
+    rate_hz: int = Field(default=500, ge=30, le=2000)
+    noise_deg: float = Field(default=0.03, ge=0, le=5)
+    offset_deg: float = Field(default=0, ge=0, le=10)
+    loss: _Share = 0
 
 
 class AnalysisSettings(Section):
@@ -74,6 +126,8 @@ class Texts(Section):
         "Which eye is open when your thumb stays on the dot?"
     )
     calibration: str = "Keep your head still, and look at the centre of each dot until it moves."
+    validation: str = "A few more dots. Keep your head still, and look at the centre of each."
+    wait: str = "One moment, please."
     warm_up: str = "First, a few pictures for practice."
     phase: str = "Look at the pictures freely. There is no task."
     rest: str = "Take a break and rest your eyes."
@@ -104,6 +158,11 @@ class Settings(Section):
     protocol: ProtocolSettings = ProtocolSettings()
     calibration: CalibrationSettings = CalibrationSettings()
     analysis: AnalysisSettings = AnalysisSettings()
+    exclusion: ExclusionSettings = ExclusionSettings()
+    smi: SmiSettings = SmiSettings()
+    eyelink: EyeLinkSettings = EyeLinkSettings()
+    iohub: IoHubSettings = IoHubSettings()
+    replay: ReplaySettings = ReplaySettings()
     texts: Texts = Texts()
     participant: list[Question] = []
     questionnaire: list[Question] = []

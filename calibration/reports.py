@@ -1,0 +1,60 @@
+"""The quality of one session on one page, and of a whole study in one table."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from ..recording import Recording
+from ..recording.exclusion import excluded_trials
+from ..recording.files import write_text
+from ..recording.methods import methods_paragraph
+from ..recording.pages import degrees, percent, render
+from ..recording.quality import SessionQuality, validation_table
+from ..recording.sources import read_sessions
+from ..stimuli import Study
+
+_HERE = Path(__file__).parent
+STATUS_PAGE = "status.html"
+
+
+def write_session_report(path: Path, recording: Recording) -> Path:
+    """Write ``ID.html`` beside the session's file ``path``."""
+    validations = validation_table(recording)
+    page = render(
+        _HERE / "session.html.jinja",
+        header=recording.header,
+        quality=SessionQuality.of(recording),
+        validations=validations.to_dict("records"),
+        points=recording.validations.to_dict("records"),
+        failed=recording.calibrations.query("calibration not in @validations.calibration"),
+        trials=recording.trials.to_dict("records"),
+        log=recording.log.query("action != 'image'").to_dict("records"),
+        methods=methods_paragraph([recording]),
+    )
+    write_text(path.with_suffix(".html"), page)
+    return path.with_suffix(".html")
+
+
+def study_status(study: Study) -> pd.DataFrame:
+    """A row for each session, as text. This writes the status page and each session's page."""
+    sessions, rows = read_sessions(study), []
+    for path, session in sessions.items():
+        write_session_report(path, session)
+        header, quality = session.header, SessionQuality.of(session)
+        rows.append(
+            {
+                "participant": path.stem,
+                "date": header.started_at[:10],
+                "state": "complete" if header.complete else "unfinished",
+                "tracker": header.tracker + (" (simulated)" if header.simulated else ""),
+                "images": f"{quality.n_trials} of {quality.n_planned}",
+                "accuracy": degrees(quality.at_calibration.accuracy_deg),
+                "at end": degrees(quality.at_phase_end.accuracy_deg),
+                "RMS": degrees(quality.at_calibration.rms_deg),
+                "loss": percent(quality.loss),
+                "excluded": len(excluded_trials(session, study.settings.exclusion)),
+            }
+        )
+    page = render(_HERE / "status.html.jinja", name=study.folder.resolve().name, rows=rows)
+    write_text(study.folder / STATUS_PAGE, page)
+    return pd.DataFrame(rows)

@@ -1,0 +1,40 @@
+"""The study file's exclusion rules, applied to a session's trials."""
+
+import pandas as pd
+
+from ..stimuli.settings import ExclusionSettings
+from .pages import count
+from .quality import AFTER_CALIBRATION, END_OF_PHASE, main_trials, trial_accuracy
+from .session import Recording
+
+EXCLUSION_COLUMNS = ["participant", "trial", "image", "reason"]
+
+
+def excluded_trials(recording: Recording, rules: ExclusionSettings) -> pd.DataFrame:
+    """A row for each main trial that a rule leaves out, with the first rule that does."""
+    trials, participant = main_trials(recording), recording.header.participant
+    broken: dict[str, pd.Series | bool] = {"participants": participant in rules.participants}
+    measured = {
+        "max_session_loss": trials["loss"].mean(),
+        "max_accuracy_deg": trial_accuracy(recording, AFTER_CALIBRATION),
+        "max_end_accuracy_deg": trial_accuracy(recording, END_OF_PHASE),
+        "max_trial_loss": trials["loss"],
+    }
+    for rule, values in measured.items():
+        if (limit := getattr(rules, rule)) is not None:
+            broken[f"{rule} = {limit:g}"] = values > limit
+    broken["repeated_trials"] = trials["repeated"] & rules.repeated_trials
+    broken["late_trials"] = trials["late"] & rules.late_trials
+    flags = pd.DataFrame(broken, index=trials.index)
+    rows = trials.assign(participant=participant, reason=flags.idxmax(axis=1).astype("str"))
+    return rows.loc[flags.any(axis=1), EXCLUSION_COLUMNS]
+
+
+def describe_exclusions(exclusions: pd.DataFrame) -> list[str]:
+    """A sentence for each rule that left something out."""
+    return [
+        f"The exclusion rule {reason} leaves out {count(len(rows), 'trial')}: "
+        + ", ".join(f"{name} ({n})" for name, n in rows.groupby("participant").size().items())
+        + "."
+        for reason, rows in exclusions.groupby("reason")
+    ]

@@ -1,0 +1,105 @@
+"""A session's quality. The operator's screen, the reports and the exclusions all read it here."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..stimuli.geometry import Floats
+from .pages import degrees, percent
+from .session import Recording
+
+MEASURES = ["accuracy_deg", "rms_deg", "sd_deg", "loss"]
+# Why a validation was made: to judge a new calibration, or to measure its drift.
+AFTER_CALIBRATION, END_OF_PHASE = "calibration", "end of phase"
+
+
+@dataclass(frozen=True)
+class Quality:
+    """One eye's means over validation targets. A target without gaze counts in ``loss`` alone."""
+
+    accuracy_deg: float
+    rms_deg: float
+    sd_deg: float
+    loss: float
+
+    @classmethod
+    def of(cls, points: pd.DataFrame) -> "Quality":
+        return cls(*points[MEASURES].mean())
+
+    def __str__(self) -> str:
+        return (
+            f"accuracy {degrees(self.accuracy_deg)}, precision {degrees(self.rms_deg)} RMS and "
+            f"{degrees(self.sd_deg)} SD, data loss {percent(self.loss)}"
+        )
+
+
+def share_lost(n_seen: Floats | float, span_ms: Floats | float, rate_hz: float) -> Floats:
+    """The share of due samples that never came or had no gaze. One may fall outside the span."""
+    due = np.maximum(np.floor(np.asarray(span_ms) * rate_hz / 1000), 1)
+    return np.where(np.asarray(n_seen) > 0, np.clip(1 - n_seen / due, 0, 1), 1.0)
+
+
+def trial_loss(recording: Recording) -> Floats:
+    """Each trial's data loss in the eye that it uses. Samples must be in order."""
+    trials, loss = recording.trials, np.ones(len(recording.trials))
+    for eye, rows in trials.groupby("eye").indices.items():
+        t_ms = recording.samples["t_ms"][recording.samples[f"{eye}_x_px"].notna()].to_numpy()
+        onset, offset = trials[["onset_ms", "offset_ms"]].to_numpy()[rows].T
+        n_seen = (np.searchsorted(t_ms, offset) - np.searchsorted(t_ms, onset)).astype(float)
+        loss[rows] = share_lost(n_seen, offset - onset, recording.header.rate_hz)
+    return loss
+
+
+def main_trials(recording: Recording) -> pd.DataFrame:
+    """The trials that can be analysed: no practice, no filler, and none that broke off."""
+    return recording.trials.query("role == 'main' and complete")
+
+
+def validation_table(recording: Recording) -> pd.DataFrame:
+    """A row for each validation, of the eye that its calibration was for."""
+    attempts = recording.calibrations[["calibration", "eye", "accepted", "problems"]]
+    points = recording.validations.merge(attempts, on=["calibration", "eye"])
+    keys = ["validation", "calibration", "phase", "purpose", "eye", "accepted", "problems"]
+    return points.groupby(keys, as_index=False)[MEASURES].mean()
+
+
+def trial_accuracy(recording: Recording, purpose: str) -> pd.Series:
+    """For each main trial, its calibration's accuracy at that validation. NaN if there was none.
+
+    A validation that saw no gaze counts as infinitely bad.
+    """
+    rows = validation_table(recording).query("purpose == @purpose")
+    worst = rows["accuracy_deg"].fillna(np.inf).groupby(rows["calibration"]).max()
+    return main_trials(recording)["calibration"].map(worst)
+
+
+@dataclass(frozen=True)
+class SessionQuality:
+    """Means over a session's main trials."""
+
+    n_trials: int
+    n_planned: int
+    at_calibration: Quality
+    at_phase_end: Quality
+    loss: float
+    n_late: int
+    n_repeated: int
+
+    @classmethod
+    def of(cls, recording: Recording) -> "SessionQuality":
+        trials, validations = main_trials(recording), validation_table(recording)
+
+        def in_force(purpose: str) -> Quality:
+            rows = validations[validations["purpose"] == purpose]
+            return Quality.of(trials[["calibration"]].merge(rows, on="calibration"))
+
+        return cls(
+            n_trials=len(trials),
+            n_planned=int((recording.plan["role"] == "main").sum()),
+            at_calibration=in_force(AFTER_CALIBRATION),
+            at_phase_end=in_force(END_OF_PHASE),
+            loss=float(trials["loss"].mean()),
+            n_late=int(trials["late"].sum()),
+            n_repeated=int(trials["repeated"].sum()),
+        )
