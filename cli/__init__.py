@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from . import analysis, demo, study
+from . import analysis, demo, simulator, study
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -17,7 +17,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, study.init, study.check, study.run, analysis.analyze, analysis.info):
+_OPERATOR = (study.init, study.check, study.run, study.status, study.fetch, simulator.simulate_smi)
+for command in (demo.demo, *_OPERATOR, analysis.analyze, analysis.info):
     app.command()(command)
 
 
@@ -45,7 +46,7 @@ def main() -> None:
     log.setLevel(logging.INFO)
     # A closed terminal or a polite kill ends a session as Ctrl-C does, with its file written.
     for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
-        if hasattr(signal, name):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
         app()

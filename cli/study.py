@@ -7,6 +7,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 StudyFolder = Annotated[Path, Argument(help="The study's folder.", show_default=False)]
+TrackerName = Annotated[
+    str | None, Option(help="smi, eyelink, iohub, mouse or replay. [default: the study file's]")
+]
 
 
 def init(
@@ -43,22 +46,31 @@ def init(
     print("The screen is the paper's. Measure yours, and correct [screen] in the study file.")
 
 
-def check(study: StudyFolder) -> None:
-    """Check the study file, every image and their order."""
-    from ..stimuli import load_study, plan_session
-    from ..stimuli.images import check_images
+def check(
+    study: StudyFolder,
+    tracker: TrackerName = None,
+    new_rig: Annotated[
+        bool, Option("--new-rig", help="Add guided checks with a volunteer at the tracker.")
+    ] = False,
+) -> None:
+    """Check the study file, images, disk, display and tracker, and write a diagnostic file."""
+    require_experiment()
+    from ..experiment.check import check_study, write_diagnostics
+    from ..stimuli import GazelabError, load_study
 
-    check_images([image.path for image in plan_session(load_study(study), "").images])
-    _describe(study)
-    print("The study file and its images are in order.")
+    loaded, findings = load_study(study), []
+    for finding in check_study(loaded, tracker, new_rig=new_rig):
+        findings.append(finding)
+        print(f"{finding.level:<8}{finding.topic:<13}{finding.text}", flush=True)
+    print(f"Wrote {write_diagnostics(loaded, findings)}")
+    if failed := [finding.topic for finding in findings if finding.level == "FAILED"]:
+        raise GazelabError(f"Mend what failed, and check again: {', '.join(failed)}.")
 
 
 def run(
     study: StudyFolder,
     participant: Annotated[str, Option(help="A new ID, such as p01.")],
-    tracker: Annotated[
-        str | None, Option(help="mouse or replay. [default: as in the study file]")
-    ] = None,
+    tracker: TrackerName = None,
     replay: Annotated[
         Path | None, Option(help="A data set whose fixations the replay tracker plays.")
     ] = None,
@@ -66,12 +78,34 @@ def run(
         bool,
         Option("--unattended", help="Pass every prompt; use a virtual display if there is none."),
     ] = False,
+    resume: Annotated[bool, Option("--resume", help="Go on with an unfinished session.")] = False,
 ) -> None:
     """Record one participant's session to STUDY/sessions/ID.h5."""
     require_experiment()
     from ..experiment.run import run_session
 
-    run_session(study, participant, tracker=tracker, replay=replay, unattended=unattended)
+    run_session(
+        study, participant, tracker=tracker, replay=replay, unattended=unattended, resume=resume
+    )
+
+
+def fetch(study: StudyFolder, participant: Annotated[str, Option(help="Whose session.")]) -> None:
+    """Get the tracker's own file of an earlier session, if that failed at the time."""
+    require_experiment()
+    from ..experiment.native import fetch_native_files
+
+    print("\n".join(fetch_native_files(study, participant)))
+
+
+def status(study: StudyFolder) -> None:
+    """Show who is done and how good their data are, and write the quality reports."""
+    from ..calibration.reports import STATUS_PAGE, study_status
+    from ..stimuli import load_study
+
+    loaded = load_study(study)
+    rows = study_status(loaded)
+    print(rows.to_string(index=False) if len(rows) else "No sessions yet.")
+    print(f"Wrote {loaded.folder / STATUS_PAGE}")
 
 
 def require_experiment() -> None:

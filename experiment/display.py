@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from ..stimuli import InputError, Screen
 from ..stimuli.settings import ScreenSettings
@@ -35,15 +36,18 @@ def some_display(settings: ScreenSettings) -> Iterator[None]:
         yield
 
 
-def resolution_px(number: int) -> tuple[int, int]:
-    """The size of monitor ``number``."""
+def _monitors() -> list[Any]:
     import pyglet.canvas
 
     try:
-        screens = pyglet.canvas.get_display().get_screens()
+        return pyglet.canvas.get_display().get_screens()
     except Exception as error:  # each platform has its own type
         raise InputError(f"The display cannot be opened ({error}). Check DISPLAY.") from error
-    if number >= len(screens):
+
+
+def resolution_px(number: int) -> tuple[int, int]:
+    """The size of monitor ``number``."""
+    if number >= len(screens := _monitors()):
         raise InputError(
             f"screen.number is {number}, but this computer's monitors are numbered "
             f"0 to {len(screens) - 1}. Correct the study file, or connect the monitor."
@@ -72,3 +76,28 @@ def shape_problem(screen: Screen) -> str:
         f"{screen.width_cm:g}×{screen.height_cm:g} cm. Measure its lit area, and set "
         "screen.width_cm and screen.height_cm in the study file."
     )
+
+
+def scaling_problem(number: int) -> str:
+    """Say so if programs are told of other pixels than the monitor is driven with."""
+    width_px, height_px = resolution_px(number)
+    # Windows gives the true mode even where it scales. A Mac's is in points, like its windows.
+    mode = _monitors()[number].get_mode()
+    if not mode or sorted((mode.width, mode.height)) == sorted((width_px, height_px)):
+        return ""
+    return (
+        f"The monitor runs at {mode.width}×{mode.height} pixels, but programs are given "
+        f"{width_px}×{height_px}, so gaze and images would not line up. Set the display's scale "
+        "to 100%."
+    )
+
+
+def operator_monitor(settings: ScreenSettings, screen: Screen) -> tuple[int, int, int] | None:
+    """The width, height and monitor of the operator's window, if there is to be one."""
+    for number, monitor in enumerate(_monitors()):
+        own = _monitors()[settings.number]
+        # A monitor that mirrors the participant's is no place for it.
+        if settings.operator_window and (monitor.x, monitor.y) != (own.x, own.y):
+            scale = 0.8 * min(monitor.width / screen.width_px, monitor.height / screen.height_px, 1)
+            return round(screen.width_px * scale), round(screen.height_px * scale), number
+    return None

@@ -7,7 +7,6 @@ that class is not used: it waits for ever on a dead server, and returns errors a
 import json
 import socket
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,11 +14,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from psychopy.clock import monotonicClock
 from psychopy.iohub.net import UDPClientConnection
 
 from ..stimuli import GazelabError
 from ..stimuli.settings import ScreenSettings
+from .children import child
+from .clock import clock_zero_s
 
 _START_S = 120.0
 _REPLY_S = 10.0
@@ -31,21 +31,17 @@ class TrackerError(GazelabError):
     """The tracker, or the server that reads it, has failed."""
 
 
-def now_ms() -> float:
-    """The clock of samples, events and onsets."""
-    return monotonicClock.getTime() * 1000
-
-
 class Hub:
     """A running ioHub server with one eye tracker."""
 
     def __init__(self, process: subprocess.Popen[bytes], folder: Path) -> None:
-        self._process, self._folder = process, folder
+        self._process, self.folder = process, folder
         self._link: Any = None
+        self._waiting = False  # for a reply, which must never be taken for a later one's
 
     def connect(self) -> None:
         """Wait until the server is up and has its tracker."""
-        port_file, deadline = self._folder / "port", time.monotonic() + _START_S
+        port_file, deadline = self.folder / "port", time.monotonic() + _START_S
         while not (port_file.exists() and (port := port_file.read_text()).endswith("\n")):
             self._require_alive(deadline)
             time.sleep(0.02)
@@ -54,11 +50,13 @@ class Hub:
         self._link.sock.bind(("127.0.0.1", 0))
         # ioHub starts even if a device failed to load.
         if "EyeTracker" not in dict(self._ask("EXP_DEVICE", "GET_DEVICE_LIST")).values():
-            raise self._failure("ioHub could not load the tracker")
+            raise self.failure("ioHub could not load the tracker")
 
-    def tracker(self, method: str, *arguments: Any) -> Any:
+    def tracker(self, method: str, *arguments: Any, timeout_s: float = _REPLY_S) -> Any:
         """Call a method of the tracker's device."""
-        return self._ask("EXP_DEVICE", "DEV_RPC", "EyeTracker", method, arguments, {})
+        return self._ask(
+            "EXP_DEVICE", "DEV_RPC", "EyeTracker", method, arguments, {}, timeout_s=timeout_s
+        )
 
     def take_events(self) -> list[list[Any]]:
         """Every event since the last call."""
@@ -70,34 +68,34 @@ class Hub:
                 return events
 
     def stop(self) -> None:
-        """Let the server close its devices, and end it in any case."""
-        try:
-            if self._link:
-                with suppress(OSError, subprocess.TimeoutExpired):
-                    self._link.sendTo(["STOP_IOHUB_SERVER"])
-                    self._process.wait(3)
-                self._link.close()
-        finally:
-            self._process.kill()
+        """Give the server a moment to close its devices."""
+        if self._link:
+            with suppress(OSError, subprocess.TimeoutExpired):
+                self._link.sendTo(["STOP_IOHUB_SERVER"])
+                self._process.wait(0 if self._waiting else 5)
+            self._link.close()
 
-    def _ask(self, *request: Any) -> Any:
-        deadline = time.monotonic() + _REPLY_S
+    def _ask(self, *request: Any, timeout_s: float = _REPLY_S) -> Any:
+        if self._waiting and self._link.receive() is None:
+            raise self.failure("The ioHub server has ended or is still busy")
+        deadline, self._waiting = time.monotonic() + timeout_s, True
         self._link.sendTo(request)
         while (received := self._link.receive()) is None:
             self._require_alive(deadline)
+        self._waiting = False
         reply, _ = received
         if isinstance(reply, str):  # an error's name, in place of a list
-            raise self._failure(f"ioHub answered {reply}")
+            raise self.failure(f"ioHub answered {reply}")
         return reply[-1]
 
     def _require_alive(self, deadline: float) -> None:
         if self._process.poll() is not None:
-            raise self._failure("The ioHub server has ended")
+            raise self.failure("The ioHub server has ended")
         if time.monotonic() > deadline:
-            raise self._failure("The ioHub server does not answer")
+            raise self.failure("The tracker's ioHub server did not answer in time")
 
-    def _failure(self, what: str) -> TrackerError:
-        lines = (self._folder / "log").read_text(errors="replace").splitlines()
+    def failure(self, what: str) -> TrackerError:
+        lines = (self.folder / "log").read_text(errors="replace").splitlines()
         last = [line for line in lines if "Error" in line or "ERROR" in line][-3:]
         return TrackerError(
             "\n  ioHub: ".join([f"{what}. Check the tracker and its set-up.", *last])
@@ -105,7 +103,9 @@ class Hub:
 
 
 @contextmanager
-def start_hub(devices: dict[str, dict[str, Any]], screen: ScreenSettings) -> Iterator[Hub]:
+def start_hub(
+    devices: dict[str, dict[str, Any]], screen: ScreenSettings, extension: str
+) -> Iterator[Hub]:
     """Launch a server with ioHub ``devices``. It starts up while the caller opens its window."""
     display = {
         "device_number": screen.number,
@@ -126,18 +126,10 @@ def start_hub(devices: dict[str, dict[str, Any]], screen: ScreenSettings) -> Ite
     with TemporaryDirectory(prefix="gazelab-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         (folder / "iohub.yaml").write_text(json.dumps({"monitor_devices": listed}))
-        # -P keeps the user's own scripts in the working folder from shadowing a module.
-        command = [sys.executable, "-P", "-m", f"{__package__}.server", name]
         with (
             (folder / "log").open("wb") as log,
-            subprocess.Popen(
-                [*command, repr(monotonicClock.getLastResetTime())],
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                # Ctrl-C must reach us alone, so that the last samples can still be fetched.
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            child(
+                "server", name, repr(clock_zero_s()), extension, stdout=log, stderr=log
             ) as process,
         ):
             hub = Hub(process, folder)

@@ -1,99 +1,123 @@
 """From the ioHub server to the journal, without holding up the screen."""
 
 import time
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 import pandas as pd
 
 from ..recording import Header, Recording
 from ..recording.journal import Journal
-from ..recording.session import table
-from .events import Events, event_table, is_sample, sample_table
-from .hub import Hub, TrackerError, now_ms
+from ..recording.session import Eye, table
+from .clock import now_ms
+from .events import Events, event_table, is_sample, sample_table, time_ms
+from .hub import TrackerError
 from .trackers import Tracker
 
 _POLL_MS = 20.0
-_SILENCE_MS = 5000.0
+_RECENT_SAMPLES = 24_000  # the longest target at the highest rate
+_MAX_UNSAVED_EVENTS = 20_000
 
 
 class Recorder:
-    """Collects the tracker's events, and writes them with each ``save`` as one journal part."""
+    """Collects the tracker's events and the session's rows. Each ``save`` is one journal part.
 
-    def __init__(self, hub: Hub, tracker: Tracker, journal: Journal, header: Header) -> None:
-        self.header = header
-        self.hub, self.tracker, self._journal = hub, tracker, journal
+    Without a journal nothing is kept, which is all that a check of the rig needs.
+    """
+
+    def __init__(self, tracker: Tracker, journal: Journal | None, header: Header) -> None:
+        self.header, self.tracker = header, tracker
+        self.eye: Eye = "right"
+        self.watch: Callable[[], None] = lambda: None  # called after each collection
+        self.is_recording = self.has_images = False
+        self.started_ms = self.last_sample_ms = 0.0
+        self._journal = journal
         self._events: Events = []
-        self._trials: list[dict[str, Any]] = []
-        self._last_sample_ms = 0.0
+        self._recent: deque[list[Any]] = deque(maxlen=_RECENT_SAMPLES)
+        self._rows: dict[str, list[Any]] = {}
         self._writer = ThreadPoolExecutor(1)
-        self._writes: list[Future[None]] = []
+        self._writes: deque[Future[None]] = deque()
 
     def note(self, **facts: Any) -> None:
         """Change the header, from the next save on."""
         self.header = replace(self.header, **facts)
 
-    @contextmanager
-    def recording(self) -> Iterator[None]:
-        """Record without a break for as long as the block lasts."""
-        if self.hub.tracker("setRecordingState", True) is not True:
-            raise TrackerError("The tracker did not start recording. Check its connection.")
-        self._last_sample_ms = now_ms()
-        try:
-            yield
-        except TrackerError:
-            raise
-        except BaseException:
-            with suppress(TrackerError):
-                self._stop()
-            raise
-        self._stop()
+    def add(self, name: str, *rows: Any) -> None:
+        """Add rows to the table ``name``, with the next save."""
+        self._rows.setdefault(name, []).extend(rows)
+
+    def log(self, action: str, detail: object = "") -> None:
+        self.has_images |= action == "image"
+        self.add("log", (now_ms(), action, str(detail)))
+
+    def start(self) -> None:
+        if not self.is_recording:
+            self.tracker.record(True)
+            self.is_recording, self.started_ms = True, now_ms()
+
+    def stop(self) -> None:
+        if self.is_recording:
+            self.is_recording = False
+            self.tracker.record(False)
+            self._fetch()
 
     def collect_until(self, t_ms: float) -> None:
         """Fetch events until ``t_ms``. The last moments are left free, to be on time."""
-        while (left_ms := t_ms - now_ms()) > 2 * _POLL_MS:
+        while t_ms - now_ms() > 2 * _POLL_MS:
             self.collect()
-            time.sleep(min(_POLL_MS, left_ms - 2 * _POLL_MS) / 1000)
+            time.sleep(min(max(t_ms - now_ms() - 2 * _POLL_MS, 0), _POLL_MS) / 1000)
         time.sleep(max(t_ms - now_ms(), 0) / 1000)
 
     def collect(self) -> None:
-        events = self.hub.take_events()
-        self._events += events
-        if any(map(is_sample, events)):
-            self._last_sample_ms = now_ms()
-        elif now_ms() - self._last_sample_ms > _SILENCE_MS:
-            raise TrackerError(
-                f"The tracker has sent nothing for {_SILENCE_MS / 1000:g} s. Check its connection."
-            )
-        self._check_writes()
+        """Fetch events, and raise what has gone wrong with the server or the disk."""
+        self._fetch()
+        if len(self._events) > _MAX_UNSAVED_EVENTS:
+            self.save()
+        while self._writes and self._writes[0].done():
+            self._writes.popleft().result()
+        self.watch()
 
-    def add_trial(self, row: dict[str, Any]) -> None:
-        self._trials.append(row)
+    def samples_since(self, t_ms: float) -> pd.DataFrame:
+        newest_first = takewhile(lambda event: time_ms(event) > t_ms - 200, reversed(self._recent))
+        samples = self._sample_table(list(newest_first)[::-1])
+        return samples[samples["t_ms"] >= t_ms]
 
-    def unsaved_samples(self) -> pd.DataFrame:
-        return self.tracker.correct(sample_table(self._events, self.header.screen))
+    def save(self) -> None:
+        """Write every event and row so far, in the background."""
+        tables = {name: table(name, rows) for name, rows in self._rows.items()}
+        events = self.tracker.correct(event_table(self._events, self.header.screen), self.eye)
+        part = Recording(self.header, self._sample_table(self._events), events, **tables)
+        if self._journal:
+            self._writes.append(self._writer.submit(self._journal.append, part))
+        self._events, self._rows = [], {}
 
-    def save(self, **tables: pd.DataFrame) -> None:
-        """Write ``tables`` and every event and trial so far, in the background."""
-        events = self.tracker.correct(event_table(self._events, self.header.screen))
-        trials = table("trials", self._trials)
-        part = Recording(self.header, self.unsaved_samples(), events, trials, **tables)
-        self._events, self._trials = [], []
-        self._writes.append(self._writer.submit(self._journal.append, part))
+    def flush(self) -> None:
+        """Stop recording, and wait until all that is left is on disk."""
+        try:
+            with suppress(TrackerError):
+                self.stop()
+        finally:
+            if self._events or self._rows:
+                self.save()
+            wait(self._writes)
+        while self._writes:
+            self._writes.popleft().result()
 
     def close(self) -> None:
-        """Save what is left, and wait until all of it is on disk."""
-        self.save()
-        self._writer.shutdown()
-        self._check_writes()
+        with self._writer:
+            self.flush()
 
-    def _stop(self) -> None:
-        self.hub.tracker("setRecordingState", False)
-        self._events += self.hub.take_events()
+    def _fetch(self) -> None:
+        events = self.tracker.hub.take_events()
+        self._events += events
+        if samples := list(filter(is_sample, events)):
+            self._recent.extend(samples)
+            self.last_sample_ms = now_ms()
 
-    def _check_writes(self) -> None:
-        while self._writes and self._writes[0].done():
-            self._writes.pop(0).result()
+    def _sample_table(self, events: Events) -> pd.DataFrame:
+        return self.tracker.correct(sample_table(events, self.header.screen, self.eye), self.eye)

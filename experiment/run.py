@@ -1,18 +1,20 @@
-"""Run one session: check everything, start the parts, and always end them."""
+"""Run one session: check everything, record, and put the files in order however it ends."""
 
 import logging
+import shutil
 from contextlib import ExitStack, closing
-from datetime import datetime
-from importlib.metadata import version
 from pathlib import Path
 
-from ..recording import Header
-from ..recording.journal import Journal, session_path
-from ..stimuli import InputError, load_study, plan_session
+from ..calibration.reports import write_session_report
+from ..recording.journal import RESERVE_BYTES, Journal, crashed_sessions, session_path
+from ..stimuli import GazelabError, InputError, Plan, Study, load_study, plan_session
 from ..stimuli.images import check_images
-from .display import has_display, measure_screen, shape_problem, some_display
-from .hub import start_hub
-from .recorder import Recorder
+from .clock import set_clock
+from .display import has_display, measure_screen, scaling_problem, shape_problem, some_display
+from .native import save_native_files
+from .protocol import run_protocol
+from .resume import plan_items, plan_table, require_unchanged, resumed_clock_ms
+from .rig import open_rig
 from .trackers import Request, make_tracker
 
 log = logging.getLogger(__name__)
@@ -25,6 +27,7 @@ def run_session(
     tracker: str | None = None,
     replay: Path | str | None = None,
     unattended: bool = False,
+    resume: bool = False,
 ) -> Path:
     """Take one participant through the protocol, and return the session's file.
 
@@ -38,49 +41,78 @@ def run_session(
         A data set whose fixations the replay tracker plays.
     unattended
         Pass every prompt without a person, on a virtual display if Linux has none.
+    resume
+        Go on with an unfinished session, in its own order.
     """
     study = load_study(study_folder)
-    settings, path = study.settings, session_path(study.session_folder, participant)
+    path = session_path(study.session_folder, participant)
     plan = plan_session(study, participant)
-    name = (tracker or ("replay" if replay else settings.protocol.tracker)).lower()
-    device = make_tracker(name, Request(study, participant, plan, Path(replay) if replay else None))
-    if not (unattended or has_display()):
-        raise InputError("There is no display. Run this on a desktop, or add --unattended.")
-
     with ExitStack() as stack:
-        journal = stack.enter_context(closing(Journal(path)))
-        check_images([image.path for image in plan.images])
-        stack.enter_context(some_display(settings.screen))
-        screen = measure_screen(settings.screen)
-        if problem := shape_problem(screen):
-            if not unattended:  # a person's gaze would be stored with wrong degrees
-                raise InputError(problem)
-            log.warning(problem)
-        hub = stack.enter_context(start_hub(device.devices, settings.screen))
-
-        # PsychoPy's windows cannot be imported before there is a display.
-        from .protocol import Protocol
-        from .stage import Stage
-
-        hub.connect()
-        stage = stack.enter_context(Stage(screen, settings.screen, pointer=device.shows_pointer))
-        header = Header(
-            participant=participant,
-            started_at=datetime.now().astimezone().isoformat(timespec="seconds"),
-            screen=screen,
-            tracker=name,
-            simulated=device.simulated,
-            rate_hz=device.rate_hz,
-            gaze_source=device.gaze_source,
-            pupil_unit=device.pupil_unit,
+        journal = Journal(path, resume=resume)
+        stack.callback(_report, journal)
+        stack.enter_context(closing(journal))
+        if (past := journal.past) and past.header.complete:
+            return path  # only its file was missing
+        name = tracker or (past.header.tracker if past else "replay" if replay else None)
+        request = Request(
+            study,
+            participant,
+            plan,
+            Path(replay) if replay else None,
             unattended=unattended,
-            refresh_hz=1000 / stage.frame_ms,
-            lighting=settings.screen.lighting,
-            seed=settings.seed,
-            psychopy_version=version("psychopy-lib"),
-            study_toml=study.text,
-            settings_json=settings.model_dump_json(),
+            afresh=not (past or crashed_sessions(study.session_folder)),
         )
-        recorder = stack.enter_context(closing(Recorder(hub, device, journal, header)))
-        Protocol(settings, plan, stage, recorder).run()
+        device = make_tracker(name, request)
+        check_images([image.path for image in plan.images])
+        items = plan_items(plan)
+        listed = plan_table(items)
+        if past:
+            require_unchanged(past, study, listed, device.name)
+        if problem := disk_problem(study, plan):
+            raise InputError(problem)
+        if not (unattended or has_display()):
+            raise InputError("There is no display. Run this on a desktop, or add --unattended.")
+        stack.enter_context(some_display(study.settings.screen))
+        _check_screen(study, unattended)
+        set_clock(resumed_clock_ms(past) if past else 0)
+        rig = stack.enter_context(open_rig(study, device, journal, unattended=unattended))
+        try:
+            run_protocol(rig, items, listed, past)
+        except GazelabError as error:
+            rig.recorder.log("ended", error)
+            raise
+        finally:
+            if past or rig.recorder.has_images:
+                names = [*(past.logged("native file") if past else []), device.native_name]
+                stack.callback(save_native_files, device, list(filter(None, names)), path)
+                stack.callback(rig.recorder.flush)
     return path
+
+
+def disk_problem(study: Study, plan: Plan) -> str:
+    """Say so if the disk lacks room for a journal and a file at 2000 Hz."""
+    seconds = len(plan.images) * study.settings.protocol.duration_ms / 1000
+    needed = 2 * RESERVE_BYTES + 2 * seconds * 2000 * 40 + len(plan.images) * 100_000
+    folder = study.session_folder if study.session_folder.exists() else study.folder
+    if (free := shutil.disk_usage(folder).free) >= needed:
+        return ""
+    sizes = f"may need {needed / 1e6:.0f} MB, and {free / 1e6:.0f} MB are free"
+    return f"{folder}: a session {sizes}. Make room."
+
+
+def _check_screen(study: Study, unattended: bool) -> None:
+    screen = measure_screen(study.settings.screen)
+    if unattended:
+        if problem := shape_problem(screen):
+            log.warning(problem)
+    # A person's gaze would be stored in wrong pixels or degrees.
+    elif problem := scaling_problem(study.settings.screen.number) or shape_problem(screen):
+        raise InputError(problem)
+
+
+def _report(journal: Journal) -> None:
+    if recording := journal.recording:
+        counts = f"{len(recording.trials)} trials, {len(recording.fixations)} fixations"
+        ending = "" if recording.header.complete else ". It is unfinished: --resume goes on"
+        log.info("Saved %s: %s%s", journal.path, counts, ending)
+        log.info("Quality report: %s", write_session_report(journal.path, recording))

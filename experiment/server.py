@@ -11,6 +11,7 @@ import os
 import sys
 import threading
 from collections import deque
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,12 @@ _events: deque[list[Any]] = deque()
 
 
 class _Server(iohub.ioServer):
+    def __init__(self, *arguments: Any) -> None:
+        # No sooner: plug-ins copy settings of ioHub's when they are imported.
+        if extension := sys.argv[3]:
+            import_module(extension)
+        super().__init__(*arguments)
+
     def _handleEvent(self, event: list[Any]) -> None:
         _events.append(event)
 
@@ -31,6 +38,7 @@ class _Service(iohub.udpServer):
     """Each public method is a call that the client can make."""
 
     reuse_addr = None
+    _client: Any = None
 
     def __init__(self, server: _Server, _every_interface: str) -> None:
         super().__init__(server, ("127.0.0.1", 0))
@@ -38,6 +46,11 @@ class _Service(iohub.udpServer):
     def start(self) -> None:
         super().start()
         Path(sys.argv[1], "port").write_text(f"{self.server_port}\n")
+
+    def handle(self, request: bytes, replyTo: Any) -> Any:
+        # ioHub has no authentication, so no other program on this computer gets a word in.
+        self._client = self._client or replyTo
+        return super().handle(request, replyTo) if replyTo == self._client else None
 
     def take_events(self, most: int) -> list[list[Any]]:
         self.iohub.processDeviceEvents()

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..stimuli import Placement, Screen, load_image, place
-from ..stimuli.images import RGB, file_sha256, resize
-from ..stimuli.imageset import Stimulus
+from ..stimuli.images import RGB, file_sha256, resize, shrink
 from ..stimuli.settings import Settings
+from .resume import Item
 
 _AHEAD = 3
 
@@ -19,29 +19,30 @@ _AHEAD = 3
 class Slide:
     """Every pixel of the screen while one image is shown."""
 
-    image: Stimulus
+    item: Item
     sha256: str
     placement: Placement
     frame: RGB
+    thumbnail: RGB  # of the frame, for the operator
 
 
-def make_slide(image: Stimulus, screen: Screen, settings: Settings) -> Slide:
-    rgb = load_image(image.path)
+def make_slide(item: Item, screen: Screen, settings: Settings) -> Slide:
+    rgb = load_image(item.image.path)
     at = place(rgb.shape, screen, settings.protocol.size_deg)
     frame = np.full(
         (screen.height_px, screen.width_px, 3), settings.screen.background_grey, np.uint8
     )
     area = np.s_[at.top_px : at.top_px + at.height_px, at.left_px : at.left_px + at.width_px]
     frame[area] = resize(rgb, at.width_px, at.height_px)
-    return Slide(image, file_sha256(image.path), at, frame)
+    return Slide(item, file_sha256(item.image.path), at, frame, shrink(frame, 480))
 
 
-def load_ahead(images: list[Stimulus], screen: Screen, settings: Settings) -> Generator[Slide]:
+def load_ahead(items: list[Item], screen: Screen, settings: Settings) -> Generator[Slide]:
     """The slides in order, made in the background a few at a time."""
     with ThreadPoolExecutor(1) as loader:
         coming: deque[Future[Slide]] = deque()
-        for image in images:
-            coming.append(loader.submit(make_slide, image, screen, settings))
+        for item in items:
+            coming.append(loader.submit(make_slide, item, screen, settings))
             if len(coming) > _AHEAD:
                 yield coming.popleft().result()
         while coming:

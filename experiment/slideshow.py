@@ -1,88 +1,189 @@
-"""Images back to back, each with its measured onset and offset."""
+"""A phase's images, each with its measured onset and offset."""
 
-from collections.abc import Callable
+import math
 from contextlib import closing
 from dataclasses import asdict
 from itertools import count
 from typing import Any
 
-from tqdm import tqdm
-
-from ..stimuli.imageset import Stimulus
-from ..stimuli.settings import Settings
-from .hub import now_ms
-from .recorder import Recorder
+from ..calibration.validation import gaze_error_deg
+from ..recording import Recording
+from ..recording.pages import degrees
+from .clock import now_ms
+from .eye_setup import EyeSetup
+from .hub import TrackerError
+from .resume import Item
+from .rig import Rig
+from .scene import Picture, cross
 from .slides import Slide, load_ahead
-from .stage import Stage
 
-_LEAD_IN_MS = 500  # of blank screen before the first image, so that gaze is known at its onset
-_LATENCY_MS = 80  # for a trial's last samples to arrive before it is saved
+LATE_MS = 1000 / 60
+_BLANK_MS = 500  # before a run of images, so that gaze is known at its first onset
+_STRAGGLERS_MS = 120  # for a trial's last samples to arrive
+_SILENCE_MS = 1000
+_STEADY_MS = 200  # of gaze near the cross, to pass a drift check
+_SILENT = "The tracker has stopped sending samples. Check the participant and the connection."
 
 
 class Slideshow:
     """While an image is up, the trial before it is saved and the next image is drawn."""
 
-    def __init__(self, settings: Settings, stage: Stage, recorder: Recorder) -> None:
-        self._settings, self._stage, self._recorder = settings, stage, recorder
-        self._trial_numbers = count()
+    def __init__(self, rig: Rig, setup: EyeSetup, past: Recording, n_images: int) -> None:
+        self._rig, self._setup, self._n_images = rig, setup, n_images
+        self._recorder, self._screens = rig.recorder, rig.screens
+        self._protocol = rig.settings.protocol
+        self._trial_numbers = count(max([-1, *past.trials["trial"]]) + 1)
 
-    def run(self, images: list[Stimulus], facts: dict[str, Any], pause: Callable[[], None]) -> None:
-        """Show ``images`` in one continuous recording. ``facts`` go into each trial's row.
+    def run(self, items: list[Item]) -> None:
+        """Show ``items`` in one recording, which only a recalibration interrupts.
 
-        Escape calls ``pause``, once the image that is up has had its full time.
+        A pause begins once the image that is up has had its full time.
         """
-        stage, recorder = self._stage, self._recorder
-        # A flip waits for the next refresh, so asking half a frame early lands on the nearest.
-        ask_after_ms = self._settings.protocol.duration_ms - stage.frame_ms / 2
-        with (
-            closing(load_ahead(images, recorder.header.screen, self._settings)) as slides,
-            tqdm(total=len(images), leave=False, disable=None, unit="image") as bar,
-            recorder.recording(),
-        ):
-            onset_ms, slide = None, next(slides, None)
+        back_to_back = self._protocol.between_trials == "none"
+        with closing(load_ahead(items, self._screens.screen, self._rig.settings)) as slides:
+            slide, onset_ms, pause = next(slides, None), None, ""
             while slide:
-                onset_ms = self._lead_in(slide) if onset_ms is None else onset_ms
-                offset_ms = None
+                drift_deg, ended = math.nan, onset_ms is not None
+                if onset_ms is None:
+                    if (drift_deg := self._get_ready(slide, pause)) is None:
+                        slide, pause = next(slides, None), "Skipped one image"
+                        continue
+                    onset_ms = self._screens.stage.flip()
+                row: dict[str, Any] = self._begin(slide, onset_ms) | {"drift_deg": drift_deg}
                 try:
-                    recorder.tracker.image_shown(recorder.hub, slide.image, slide.placement)
-                    self._save(onset_ms)
-                    if following := next(slides, None):
-                        stage.draw_frame(following.frame)
-                    recorder.collect_until(onset_ms + ask_after_ms)
-                    if paused := stage.escape_pressed():
-                        stage.clear()
-                    offset_ms = stage.flip()
+                    self._recorder.save()  # before anything that could wait on the tracker
+                    if ended:
+                        self._recorder.tracker.image_ended()
+                    self._recorder.tracker.image_shown(row["trial"], slide)
+                    self._save_stragglers(onset_ms)
+                    following = next(slides, None)
+                    offset_ms, pause = self._hold(onset_ms, following if back_to_back else None)
+                    late = abs(offset_ms - onset_ms - self._protocol.duration_ms) > LATE_MS
+                    row |= {"offset_ms": offset_ms, "complete": True, "late": late}
                 finally:
-                    recorder.add_trial(facts | self._row(slide, onset_ms, offset_ms))
-                bar.update()
-                if paused or not following:
-                    self._save(offset_ms)
-                if paused:
-                    pause()
-                onset_ms, slide = None if paused else offset_ms, following
+                    self._recorder.add("trials", {"offset_ms": now_ms()} | row)
+                slide, onset_ms = following, offset_ms
+                if pause or not (back_to_back and following):
+                    self._screens.mirror([])
+                    self._recorder.save()
+                    self._recorder.tracker.image_ended()
+                    self._save_stragglers(offset_ms)
+                    onset_ms = None
+            if pause and not pause.startswith("Skipped"):
+                self._rig.prompts.menu(self._explain(pause), {" ": "go on"})
 
-    def _lead_in(self, slide: Slide) -> float:
-        blank_ms = self._stage.flip()
-        self._save(blank_ms)  # a long pause leaves many samples, which must not hold up a trial
-        self._stage.draw_frame(slide.frame)
-        self._recorder.collect_until(blank_ms + _LEAD_IN_MS)
-        return self._stage.flip()
-
-    def _save(self, last_offset_ms: float) -> None:
-        self._recorder.collect_until(last_offset_ms + _LATENCY_MS)
-        self._recorder.collect()
-        self._recorder.save()
-
-    def _row(self, slide: Slide, onset_ms: float, offset_ms: float | None) -> dict[str, Any]:
+    def _begin(self, slide: Slide, onset_ms: float) -> dict[str, Any]:
+        """Tell the log and the operator that an image is up, and start its row."""
+        item, recorder, number = slide.item, self._recorder, next(self._trial_numbers)
+        recorder.log("image", f"{item.position} {item.image.name}")
+        self._rig.live.progress(f"Image {item.position + 1} of {self._n_images}")
+        self._screens.mirror([Picture(slide.thumbnail)])
         return {
-            "trial": next(self._trial_numbers),
-            "role": slide.image.role,
-            "image": slide.image.name,
-            "group": slide.image.group,
+            "trial": number,
+            "position": item.position,
+            "phase": item.phase,
+            "role": item.image.role,
+            "image": item.image.name,
+            "group": item.image.group,
             "sha256": slide.sha256,
             **asdict(slide.placement),
-            "px_per_degree": slide.placement.px_per_degree(self._recorder.header.screen),
+            "px_per_degree": slide.placement.px_per_degree(self._screens.screen),
             "onset_ms": onset_ms,
-            "offset_ms": now_ms() if offset_ms is None else offset_ms,
-            "complete": offset_ms is not None,
+            "eye": recorder.eye,
+            "calibration": self._setup.calibration,
+            "complete": False,
+            "repeated": item.seen_before,
+            "late": False,
         }
+
+    def _hold(self, onset_ms: float, following: Slide | None) -> tuple[float, str]:
+        """Keep the image up for its time. Returns its offset, and the reason to pause, if any."""
+        stage, recorder = self._screens.stage, self._recorder
+        stage.draw([Picture(following.frame)] if following else [])
+        # A flip waits for the next refresh, so asking half a frame early lands on the nearest.
+        recorder.collect_until(onset_ms + self._protocol.duration_ms - self._rig.frame_ms / 2)
+        pause = "Paused" if self._screens.escape_pressed() else ""
+        if now_ms() - recorder.last_sample_ms > _SILENCE_MS:
+            recorder.collect()  # the silence may have been our own stall
+        if now_ms() - recorder.last_sample_ms > _SILENCE_MS or recorder.last_sample_ms < onset_ms:
+            pause = _SILENT
+        if pause:
+            stage.draw([])
+        return stage.flip(), pause
+
+    def _get_ready(self, slide: Slide, pause: str) -> float | None:
+        """Go through a pause and the lead-in, and leave the image drawn.
+
+        Returns the drift if it was measured, and None if the operator skips the image.
+        """
+        while True:
+            choice = self._pause_menu(pause, slide) if pause else " "
+            if choice == "s":
+                return None
+            drift_deg, pause = self._lead_in(slide, check=choice != "o")
+            if not pause:
+                return drift_deg
+
+    def _pause_menu(self, reason: str, slide: Slide) -> str:
+        recorder, item = self._recorder, slide.item
+        options = {" ": "go on", "c": "calibrate again", "e": "change to the other eye"}
+        options["s"] = "skip the next image"
+        if reason.startswith("Drift"):
+            if self._rig.prompts.unattended:
+                recorder.log("paused", reason)
+                return "o"
+            options["o"] = "show the next image without the check"
+        match choice := self._rig.prompts.menu(self._explain(reason), options):
+            case "s":
+                recorder.log("skipped", f"{item.position} {item.image.name}")
+            case "c" | "e":
+                if choice == "e":
+                    self._setup.change_eye()
+                self._setup.calibrate(max(item.phase, 1))
+                self._rig.prompts.message(self._rig.settings.texts.phase)
+        return choice
+
+    def _explain(self, reason: str) -> str:
+        self._recorder.log("paused", reason)
+        self._recorder.save()
+        if reason == _SILENT and self._rig.prompts.unattended:
+            raise TrackerError(reason)
+        return reason
+
+    def _lead_in(self, slide: Slide, *, check: bool) -> tuple[float, str]:
+        """Show a blank screen or the cross. Returns the drift, and the reason to pause, if any."""
+        recorder, screen, kind = self._recorder, self._screens.screen, self._protocol.between_trials
+        recorder.start()
+        grey, centre = (
+            self._rig.settings.screen.background_grey,
+            (screen.width_px / 2, screen.height_px / 2),
+        )
+        start_ms = self._screens.show([] if kind == "none" else cross(screen, grey))
+        if kind != "none":
+            recorder.tracker.target_shown(*centre)
+        self._screens.stage.draw([Picture(slide.frame)])
+        recorder.collect_until(
+            start_ms + (_BLANK_MS if kind == "none" else self._protocol.cross_ms)
+        )
+        while not self._screens.escape_pressed():
+            recorder.collect()
+            if now_ms() - recorder.last_sample_ms > min(_SILENCE_MS, now_ms() - start_ms):
+                return math.nan, _SILENT
+            if kind == "none":
+                return math.nan, ""
+            samples = recorder.samples_since(now_ms() - _STEADY_MS)
+            drift_deg = gaze_error_deg(samples, recorder.eye, centre, screen)
+            if kind == "cross" or not check or drift_deg <= self._protocol.drift_limit_deg:
+                return drift_deg, ""
+            if now_ms() - start_ms > self._protocol.drift_timeout_ms:
+                return (
+                    drift_deg,
+                    f"Drift check failed. Distance of gaze from the cross: {degrees(drift_deg)}",
+                )
+            recorder.collect_until(now_ms() + 20)
+        return math.nan, "Paused"
+
+    def _save_stragglers(self, last_offset_ms: float) -> None:
+        self._recorder.collect_until(last_offset_ms + _STRAGGLERS_MS)
+        self._recorder.collect()
+        self._recorder.save()

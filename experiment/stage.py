@@ -1,120 +1,134 @@
-"""The PsychoPy window: what is drawn in it and what is typed into it.
+"""A PsychoPy window: what is drawn in it and what is typed into it.
 
 Importing this module needs a display.
 """
 
-import time
 from collections import deque
-from typing import Any, Self
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from PIL import Image
-from psychopy import logging, monitors, visual
+from psychopy import event, logging, monitors, visual
 from psychopy.visual.circle import Circle
+from psychopy.visual.shape import ShapeStim
 from pyglet import gl
 from pyglet.window import key
 
-from ..stimuli import Screen
-from ..stimuli.images import RGB
-from ..stimuli.settings import ScreenSettings
+from .clock import now_ms
+from .scene import BACKSPACE, ENTER, ESCAPE, Dot, Line, Picture, Scene, Text, ink
 
-# Keys that type no character. All others arrive as the text that they type.
-ENTER, ESCAPE, BACKSPACE = "enter", "escape", "backspace"
 _NAMED = {key.RETURN: ENTER, key.NUM_ENTER: ENTER, key.ESCAPE: ESCAPE, key.BACKSPACE: BACKSPACE}
-
-_TARGET_DEG = 0.7
 
 
 class Stage:
-    """A full-screen window. Drawing goes to the back buffer, and ``flip`` shows it."""
+    """Drawing goes to the back buffer, and ``flip`` shows it."""
 
-    def __init__(self, screen: Screen, settings: ScreenSettings, *, pointer: bool) -> None:
+    def __init__(
+        self,
+        size_px: tuple[int, int],
+        number: int,
+        background_grey: int,
+        *,
+        full_screen: bool = True,
+        pointer: bool = False,
+    ) -> None:
         logging.console.setLevel(logging.ERROR)
-        self._screen, self._keys = screen, deque[str]()
-        monitor = monitors.Monitor("gazelab", width=screen.width_cm, distance=screen.distance_cm)
-        monitor.setSizePix([screen.width_px, screen.height_px])
+        monitor = monitors.Monitor("gazelab-window")
+        monitor.setSizePix(size_px)
+        self._options = {
+            "size": size_px,
+            "fullscr": full_screen,
+            "screen": number,
+            "monitor": monitor,
+            "color": (background_grey,) * 3,
+            "waitBlanking": full_screen,
+        }
+        self._aspect, self._ink = size_px[0] / size_px[1], ink(background_grey)
+        self._pointer, self._keys = pointer, deque[str]()
+        self._window: Any = None
+        self.open()
+
+    def open(self) -> None:
         # Units of the window's height stay right where it has more pixels than it reports.
-        self._window: Any = visual.Window(
-            (screen.width_px, screen.height_px),
-            fullscr=True,
-            screen=settings.number,
-            monitor=monitor,
+        window: Any = visual.Window(
             units="height",
-            color=(settings.background_grey,) * 3,
             colorSpace="rgb255",
             winType="pyglet",
             checkTiming=False,
             autoLog=False,
+            **self._options,
         )
-        self._ink = "black" if settings.background_grey >= 110 else "white"
-        self._picture: Any = visual.ImageStim(self._window, units="norm", size=(2, 2))
-        handle = self._window.winHandle
-        handle.push_handlers(on_text=self._on_text, on_key_press=self._on_key)
-        self._window.mouseVisible = pointer
-        if pointer:  # ioHub takes the pointer to be at the centre until it moves
-            from psychopy.event import Mouse
+        self._window = window
+        handlers = {"on_text": self._on_text, "on_key_press": self._on_key}
+        # The close button does nothing: a stray click must not take a window away.
+        window.winHandle.push_handlers(**handlers, on_close=lambda: True)
+        window.winHandle.set_caption("gazelab")
+        window.mouseVisible = self._pointer
+        if self._pointer and self._options["fullscr"]:
+            event.Mouse(win=window).setPos((0, 0))  # where ioHub takes it to be until it moves
+        self._picture: Any = visual.ImageStim(window, units="norm", size=(2, 2))
+        self._dot: Any = Circle(window, 0.5, lineColor="black")
+        self._line: Any = ShapeStim(window, vertices=[(0, 0), (1, 1)], closeShape=False)
+        self._label = lru_cache(64)(self._make_label)
 
-            Mouse(win=self._window).setPos((0, 0))
-        self.frame_ms = float(np.median(np.diff([self.flip() for _ in range(20)])))
+    def close(self) -> None:
+        if self._window:
+            self._label.cache_clear()
+            self._window.close()
+            self._window = None
 
-    def __enter__(self) -> Self:
-        return self
+    @property
+    def drawn_px(self) -> tuple[int, int]:
+        """The pixels that the window really draws."""
+        width, height = self._window.frameBufferSize
+        return int(width), int(height)
 
-    def __exit__(self, *_: object) -> None:
-        self._window.close()
+    def frame_intervals_ms(self, n: int) -> np.ndarray:
+        return np.diff([self.flip() for _ in range(n + 1)])
 
-    def flip(self) -> float:
-        """Show what was drawn, and return when it appeared, in ms."""
-        return self._window.flip() * 1000
-
-    def clear(self) -> None:
+    def draw(self, scene: Scene) -> None:
         self._window.clearBuffer()
-
-    def draw_frame(self, frame: RGB) -> None:
-        """Draw a picture that has the screen's size, pixel for pixel."""
-        self._picture.image = Image.fromarray(frame)
-        self._picture.draw()
+        for item in scene:
+            match item:
+                case Text():
+                    self._label(item).draw()
+                case Dot():
+                    self._dot.pos, self._dot.size = self._at(item.x, item.y), 2 * item.radius
+                    self._dot.fillColor = item.colour
+                    self._dot.draw()
+                case Line():
+                    self._line.vertices = [self._at(*item.start), self._at(*item.end)]
+                    self._line.lineColor, self._line.lineWidth = item.colour, item.width_px
+                    self._line.draw()
+                case Picture():
+                    self._picture.image = Image.fromarray(item.rgb)
+                    self._picture.draw()
         gl.glFinish()  # now, so that the flip has nothing left to do
 
-    def draw_target(self, x_px: float, y_px: float) -> None:
-        radius = _TARGET_DEG / 2 / self._screen.size_deg[1]
-        self.draw_dot(x_px, y_px, radius, "white")
-        self.draw_dot(x_px, y_px, radius / 3, "black")
-
-    def draw_dot(self, x_px: float, y_px: float, radius: float, colour: str) -> None:
-        """``radius`` is a fraction of the screen's height."""
-        width, height = self._screen.width_px, self._screen.height_px
-        position = ((x_px - width / 2) / height, (height / 2 - y_px) / height)
-        Circle(self._window, radius, pos=position, fillColor=colour, lineColor="black").draw()
-
-    def draw_text(
-        self, text: str, y: float = 0, size: float = 0.036, align: str = "center"
-    ) -> None:
-        """``y`` (up from the centre) and ``size`` are fractions of the screen's height."""
-        wrap = min(1.15, 0.9 * self._screen.width_px / self._screen.height_px)
-        visual.TextStim(
-            self._window,
-            text,
-            pos=(0, y),
-            height=size,
-            color=self._ink,
-            wrapWidth=wrap,
-            alignText=align,
-        ).draw()
+    def flip(self) -> float:
+        """Show what was drawn, and return when it appeared."""
+        self._window.flip()
+        return now_ms()
 
     def next_key(self) -> str:
         """The oldest key press that has not been taken, or an empty string."""
         self._window.winHandle.dispatch_events()
         return self._keys.popleft() if self._keys else ""
 
-    def wait_key(self) -> str:
-        while not (pressed := self.next_key()):
-            time.sleep(0.01)
-        return pressed
+    def _at(self, x: float, y: float) -> tuple[float, float]:
+        return (x - 0.5) * self._aspect, 0.5 - y
 
-    def escape_pressed(self) -> bool:
-        """Take every waiting key press, and say whether Escape was among them."""
-        return ESCAPE in list(iter(self.next_key, ""))
+    def _make_label(self, item: Text) -> Any:
+        return visual.TextStim(
+            self._window,
+            item.text,
+            pos=self._at(item.x, item.y),
+            height=item.size,
+            color=item.colour or self._ink,
+            wrapWidth=min(1.3, 0.94 * self._aspect),
+            alignText=item.align,
+        )
 
     def _on_text(self, text: str) -> bool:
         self._keys.extend(character for character in text if character.isprintable())

@@ -10,6 +10,9 @@ eyetracker.gazelab_replay.EyeTracker:
     monitor_event_types: [BinocularEyeSampleEvent, FixationStartEvent, FixationEndEvent, SaccadeStartEvent, SaccadeEndEvent, BlinkStartEvent, BlinkEndEvent]
     runtime_settings:
         sampling_rate: 500
+        noise_deg: 0.03  # standard deviation on each axis
+        offset_deg: 0.0  # to the right
+        loss: 0.0        # the share of samples without gaze
     device_number: 0
     model_name: replay
     manufacturer_name: gazelab

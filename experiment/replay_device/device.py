@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from psychopy.iohub.constants import EyeTrackerConstants
-from psychopy.iohub.devices import Computer, Device
+from psychopy.iohub.devices import Computer
 from psychopy.iohub.devices.eyetracker import EyeTrackerDevice
 
 from ..eye import Look, Movement, movements
-from ..iohub_names import BINOCULAR, BOTH_LOST, EVENT_CLASSES, EYE_CODES, position_fields
+from ..iohub_names import BINOCULAR, BOTH_LOST, EVENT_CLASSES, EYE_CODES, emit, position_fields
 
-_NOISE_DEG = 0.03  # standard deviation on each axis
 _UNCALIBRATED_DEG = 1.0  # how far to the right the other eye is reported
 
 
@@ -26,8 +25,8 @@ class EyeTracker(EyeTrackerDevice):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        settings = kwargs["dconfig"]["runtime_settings"]
-        self._interval_ms = 1000 / settings["sampling_rate"]
+        self._settings = kwargs["dconfig"]["runtime_settings"]
+        self._interval_ms = 1000 / self._settings["sampling_rate"]
         self._eye, self._px_per_degree = "right", 1.0
         self._rng, self._noise = random.Random(0), random.Random(0)
         self._next_sample_ms = math.inf
@@ -88,32 +87,22 @@ class EyeTracker(EyeTrackerDevice):
         if (kind := f"{self._movement.kind}_{edge}") in EVENT_CLASSES:
             fields = dict(zip(position_fields(kind), self._movement.position(t_ms), strict=True))
             fields["duration"] = (t_ms - self._movement.start_ms) / 1000
-            self._emit(EVENT_CLASSES[kind], t_ms, {**fields, "eye": EYE_CODES[self._eye]})
+            emit(self, EVENT_CLASSES[kind], t_ms / 1000, {**fields, "eye": EYE_CODES[self._eye]})
 
     def _sample(self, t_ms: float) -> None:
-        if not self._movement.visible:
+        if not self._movement.visible or self._noise.random() < self._settings["loss"]:
             self._latest_gaze_position = None
-            self._latest_sample = self._emit(BINOCULAR, t_ms, {"status": BOTH_LOST})
+            self._latest_sample = emit(self, BINOCULAR, t_ms / 1000, {"status": BOTH_LOST})
             return
         x, y = self._latest_gaze_position = self._movement.position(t_ms)
-        noise_px, fields = _NOISE_DEG * self._px_per_degree, {}
+        noise_px, fields = self._settings["noise_deg"] * self._px_per_degree, {}
         for eye in EYE_CODES:
-            offset_px = 0 if eye == self._eye else _UNCALIBRATED_DEG * self._px_per_degree
+            offset_deg = self._settings["offset_deg"] + _UNCALIBRATED_DEG * (eye != self._eye)
+            offset_px = offset_deg * self._px_per_degree
             fields[f"{eye}_gaze_x"] = self._noise.gauss(x + offset_px, noise_px)
             fields[f"{eye}_gaze_y"] = self._noise.gauss(y, noise_px)
             fields[f"{eye}_pupil_measure1"] = self._noise.gauss(
                 4 + 0.3 * math.sin(t_ms / 900), 0.01
             )
             fields[f"{eye}_pupil_measure1_type"] = EyeTrackerConstants.PUPIL_DIAMETER_MM
-        self._latest_sample = self._emit(BINOCULAR, t_ms, fields)
-
-    def _emit(self, cls: Any, t_ms: float, fields: dict[str, float]) -> list[float]:
-        fields |= dict.fromkeys(("device_time", "logged_time", "time"), t_ms / 1000)
-        fields |= {"event_id": Device._getNextEventID(), "type": cls.EVENT_TYPE_ID}
-        event = [fields.get(name, 0) for name in cls.CLASS_ATTRIBUTE_NAMES]
-        self._addNativeEventToBuffer(event)
-        # Catching up after a stall must not overflow the device's buffer.
-        if len(self._native_event_buffer) == self._native_event_buffer.maxlen:
-            hub: Any = self._iohub_server
-            hub.processDeviceEvents()
-        return event
+        self._latest_sample = emit(self, BINOCULAR, t_ms / 1000, fields)

@@ -17,6 +17,12 @@ eyetracker.gazelab_replay.EyeTracker:
     runtime_settings:
         sampling_rate:
             IOHUB_INT: {min: 30, max: 2000}
+        noise_deg:
+            IOHUB_FLOAT: {min: 0.0, max: 5.0}
+        offset_deg:
+            IOHUB_FLOAT: {min: 0.0, max: 10.0}
+        loss:
+            IOHUB_FLOAT: {min: 0.0, max: 1.0}
     device_number: 0
     model_name: replay
     manufacturer_name: gazelab

@@ -3,15 +3,14 @@
 import pandas as pd
 
 from ...recording.session import Eye
-from ...stimuli import Screen
-from ..hub import Hub
-from .base import Tracker
+from .base import StandIn
 
 
-class MouseTracker(Tracker):
+class MouseTracker(StandIn):
+    name = "mouse"
+    model = "the mouse pointer"
     rate_hz = 100.0
     pupil_unit = "none: the mouse reports a constant"
-    simulated = True
     shows_pointer = True
     gaze_source = "mouse pointer"
     devices = {
@@ -23,17 +22,13 @@ class MouseTracker(Tracker):
             "runtime_settings": {"sampling_rate": int(rate_hz)},
         },
     }
-    _eye: Eye = "right"
 
-    def calibrate(self, hub: Hub, eye: Eye, screen: Screen) -> None:
-        self._eye = eye
-
-    def correct(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def correct(self, rows: pd.DataFrame, eye: Eye) -> pd.DataFrame:
         """MouseGaze gives a pixel's corner, as the right eye. We want its centre, as the chosen."""
         rows = rows.assign(**{name: rows[name] + 0.5 for name in rows.filter(like="_px").columns})
         if "eye" in rows:
-            return rows.assign(eye=self._eye)
-        if self._eye == "left":
+            return rows.assign(eye=eye)
+        if eye == "left":
             left, right = rows.filter(like="left_").columns, rows.filter(like="right_").columns
             return rows.rename(columns=dict(zip([*left, *right], [*right, *left], strict=True)))
         return rows

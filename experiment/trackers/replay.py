@@ -5,45 +5,51 @@ from pathlib import Path
 
 from ...recording.datasets import read_dataset
 from ...recording.session import Eye
-from ...stimuli import InputError, Placement, Screen
+from ...stimuli import InputError, Screen
 from ...stimuli.errors import some
 from ...stimuli.images import image_shape
-from ...stimuli.imageset import Stimulus
 from ...stimuli.order import derive_seed
 from ..events import to_iohub
 from ..eye import Look, wander
 from ..hub import Hub
-from .base import Request, Tracker
+from ..screens import Screens
+from ..slides import Slide
+from .base import Outcome, Request, StandIn
 
 _FOR_EVER_MS = 3_600_000
 
 
-class ReplayTracker(Tracker):
-    rate_hz = 500.0
+class ReplayTracker(StandIn):
+    name = "replay"
+    model = "gazelab's simulated eye"
     pupil_unit = "mm (simulated diameter)"
-    simulated = True
     gaze_source = "simulated viewer"
-    devices = {
-        "eyetracker.gazelab_replay.EyeTracker": {
-            "runtime_settings": {"sampling_rate": int(rate_hz)}
-        }
-    }
 
     def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        own = self.settings.replay
+        self.rate_hz = float(own.rate_hz)
+        eye = {"sampling_rate": own.rate_hz, **own.model_dump(exclude={"rate_hz"})}
+        self.devices = {"eyetracker.gazelab_replay.EyeTracker": {"runtime_settings": eye}}
         self._seed = derive_seed(request.study.settings.seed, request.participant)
         self._duration_ms = request.study.settings.protocol.duration_ms
         self._looks: dict[str, list[Look]] = {}  # in fractions of the image
         if request.replay:
             self._load(request.replay, request)
 
-    def calibrate(self, hub: Hub, eye: Eye, screen: Screen) -> None:
-        self._screen, self._px_per_degree = screen, screen.width_px / screen.size_deg[0]
-        hub.tracker("calibrate", eye, self._px_per_degree)
+    def connect(self, hub: Hub, screen: Screen) -> None:
+        super().connect(hub, screen)
+        self._px_per_degree = screen.width_px / screen.size_deg[0]
 
-    def target_shown(self, hub: Hub, x_px: float, y_px: float) -> None:
-        self._play(hub, [(x_px, y_px, _FOR_EVER_MS)], derive_seed(self._seed, x_px, y_px))
+    def calibrate(self, screens: Screens, eye: Eye) -> Outcome:
+        self.hub.tracker("calibrate", eye, self._px_per_degree)
+        return super().calibrate(screens, eye)
 
-    def image_shown(self, hub: Hub, image: Stimulus, placement: Placement) -> None:
+    def target_shown(self, x_px: float, y_px: float) -> None:
+        self._play([(x_px, y_px, _FOR_EVER_MS)], derive_seed(self._seed, x_px, y_px))
+
+    def image_shown(self, trial: int, slide: Slide) -> None:
+        image, placement = slide.item.image, slide.placement
         seed = derive_seed(self._seed, image.name)
         width, height = placement.width_px, placement.height_px
         if image.name in self._looks:
@@ -51,12 +57,10 @@ class ReplayTracker(Tracker):
         else:
             rng = random.Random(derive_seed(seed, "walk"))
             looks = wander((width, height), self._px_per_degree, self._duration_ms, rng)
-        self._play(
-            hub, [(placement.left_px + x, placement.top_px + y, ms) for x, y, ms in looks], seed
-        )
+        self._play([(placement.left_px + x, placement.top_px + y, ms) for x, y, ms in looks], seed)
 
-    def _play(self, hub: Hub, looks: list[Look], seed: int) -> None:
-        hub.tracker("play", [(*to_iohub(x, y, self._screen), ms) for x, y, ms in looks], seed)
+    def _play(self, looks: list[Look], seed: int) -> None:
+        self.hub.tracker("play", [(*to_iohub(x, y, self.screen), ms) for x, y, ms in looks], seed)
 
     def _load(self, folder: Path, request: Request) -> None:
         fixations, images, file = read_dataset(folder)

@@ -1,0 +1,80 @@
+"""SMI's RED and other iView X trackers, through our own ioHub device."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from ...recording.session import Eye
+from ...stimuli import Screen
+from ..hub import Hub, TrackerError
+from ..scene import Scene, Text, hint, target
+from ..screens import Screens
+from ..slides import Slide
+from ..smi_device.calibration import lead_calibration
+from ..smi_simulator import SIMULATOR
+from .base import Outcome, Request, Tracker, plain
+
+
+class SmiTracker(Tracker):
+    name = "smi"
+    pupil_unit = "diameter as iView X sends it, in an unknown unit"
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        own = self.settings.smi
+        if request.records:  # iView X does not overwrite, so the name must be new
+            self.native_name = f"{plain(request.participant)}_{datetime.now():%Y%m%d_%H%M%S}.idf"
+        network = {
+            "address": str(own.address),
+            "send_port": own.send_port,
+            "receive_port": own.receive_port,
+        }
+        self.devices = {
+            "eyetracker.gazelab_smi.EyeTracker": {
+                "network_settings": network,
+                "runtime_settings": {"swap_eyes": own.swap_eyes},
+            }
+        }
+
+    def connect(self, hub: Hub, screen: Screen) -> None:
+        super().connect(hub, screen)
+        if not (found := self.diagnostics())["connected"]:
+            raise TrackerError(found["problem"])
+        self.model = f"SMI {found['device'] or 'tracker'} (iView X {found['version'] or '?'})"
+        self.rate_hz = found["rate_hz"] or self.rate_hz
+        if SIMULATOR in found["device"]:
+            self.simulated, self.gaze_source, self.model = True, SIMULATOR, SIMULATOR
+        if self.request.afresh:
+            hub.tracker("clearRecording")
+
+    def calibrate(self, screens: Screens, eye: Eye) -> Outcome:
+        def show(point: tuple[float, float] | None) -> None:
+            scene: Scene = (
+                target(*point, self.screen) if point else [Text(self.settings.texts.wait)]
+            )
+            screens.show(scene)
+            screens.mirror([*scene, hint("Space: accept this point      Esc: break off")])
+
+        only = eye if self.settings.smi.calibrate_one_eye else ""
+        problem = lead_calibration(
+            self.hub.tracker, self.settings.calibration.points, only, show, screens.next_key
+        )
+        return Outcome(not problem, problem or "finished")
+
+    def mark(self, text: str) -> None:
+        self.hub.tracker("sendMessage", text)
+
+    def image_shown(self, trial: int, slide: Slide) -> None:
+        self.mark(plain(slide.item.image.name))  # BeGaze starts a trial at an image's name
+        self.mark(f"trial {trial}")
+
+    def save_native(self, names: list[str], session: Path) -> Iterator[str]:
+        """What a crashed start recorded is still in iView X's memory, and goes into this file."""
+        path = str(PureWindowsPath(self.settings.smi.folder, names[-1]))
+        if not self.hub.tracker("saveRecording", path):
+            raise TrackerError("iView X does not answer.")
+        yield f"Asked iView X to save {path} on its own computer. It does not confirm that."
+
+    def diagnostics(self) -> dict[str, Any]:
+        return self.hub.tracker("describe")
