@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from gazelab.recording import read
+from gazelab.recording import Recording, read
 
 WITHIN_DEG = 0.5
 LONG_MS = 100
@@ -50,17 +50,12 @@ def fidelity(session: Path, dataset: Path) -> dict[str, float]:
                 errors_deg.extend(off_deg[matches])
         n_stored, n_spurious = n_stored + len(stored), n_spurious + free.sum()
 
-    t_ms, step_ms, lost = recording.samples["t_ms"], 1000 / recording.header.rate_hz, 0
-    for _, trials in recording.trials.groupby("phase"):
-        first, last = trials["onset_ms"].min(), trials["offset_ms"].max()
-        steps = np.diff([first - 1e-6, *t_ms[t_ms.between(first, last)], last + 1e-6])
-        lost += int(np.maximum(np.ceil(steps / step_ms - 1e-3) - 1, 0).sum())
     wanted_ms = json.loads(recording.header.settings_json)["protocol"]["duration_ms"]
     off_ms = (recording.trials["offset_ms"] - recording.trials["onset_ms"] - wanted_ms).abs()
     return {
         "trials": len(recording.trials),
-        "samples": len(t_ms),
-        "samples_lost": lost,
+        "samples": len(recording.samples),
+        "samples_lost": samples_lost(recording),
         "played_100_ms_or_more": n_long,
         "recovered_percent": 100 * len(errors_deg) / n_long,
         "stored": n_stored,
@@ -69,6 +64,16 @@ def fidelity(session: Path, dataset: Path) -> dict[str, float]:
         "median_duration_error_ms": off_ms.median(),
         "worst_duration_error_ms": off_ms.max(),
     }
+
+
+def samples_lost(recording: Recording) -> int:
+    """Holes in the replay device's even clock, from a phase's first onset to its last offset."""
+    t_ms, step_ms, lost = recording.samples["t_ms"], 1000 / recording.header.rate_hz, 0
+    for _, trials in recording.trials.groupby("phase"):
+        first, last = trials["onset_ms"].min(), trials["offset_ms"].max()
+        steps = np.diff([first - 1e-6, *t_ms[t_ms.between(first, last)], last + 1e-6])
+        lost += int(np.maximum(np.ceil(steps / step_ms - 1e-3) - 1, 0).sum())
+    return lost
 
 
 def _cue_ms(events: pd.DataFrame, onset_ms: float) -> float:

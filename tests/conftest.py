@@ -4,6 +4,7 @@ import sys
 import pytest
 from helpers import SHARED, make_study
 from hypothesis import settings
+from rigs import virtual_desktop
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -30,3 +31,9 @@ def shared():
 def study(tmp_path):
     """The folder of a study of six small images."""
     return make_study(tmp_path)
+
+
+@pytest.fixture
+def desktop():
+    with virtual_desktop((1280, 1024)) as person:
+        yield person

@@ -12,7 +12,9 @@ from gazelab.recording import Header, Recording
 from gazelab.recording.journal import Journal
 from gazelab.recording.session import table
 from gazelab.stimuli import Screen, create_study, place
+from gazelab.stimuli.create import PAPER_SCREEN
 from gazelab.stimuli.images import file_sha256, image_shape
+from gazelab.stimuli.settings import Settings
 from PIL import Image
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -74,6 +76,7 @@ def make_dataset(folder, n=3, viewers=("a", "b"), per_trial=5):
 
 def header(participant="p1", **facts):
     usual = {"screen": SCREEN, "tracker": "test", "simulated": False, "rate_hz": 500.0}
+    usual["settings_json"] = Settings(screen=PAPER_SCREEN).model_dump_json()
     return Header(participant, "2027-01-01T10:00:00+00:00", **usual | facts)
 
 
@@ -88,6 +91,7 @@ def still_samples(looks, eye="right"):
 def trial_row(number, path, onset_ms, offset_ms, **facts):
     at = place(image_shape(path), SCREEN)
     usual = {"phase": 1, "role": "main", "group": "", "eye": "right", "calibration": 0}
+    usual |= {"position": number, "repeated": False, "late": False}
     return {
         "trial": number,
         "image": path.name,

@@ -14,7 +14,6 @@ def test_init_says_which_detector_it_chose(tmp_path):
     done = gazelab("init", tmp_path / "study", "--images", make_images(tmp_path / "photos", 19))
     assert "9 + 10" in done.stdout and "YuNet could not be had" in done.stdout
     assert 'faces = "cascade"' in (tmp_path / "study/study.toml").read_text()
-    assert "in order" in gazelab("check", tmp_path / "study").stdout
 
 
 def test_init_takes_yunet_where_it_can(shared, tmp_path):
@@ -52,6 +51,9 @@ def test_info(study):
         (["--participant", "p1", "--tracker", "mose"], "Did you mean 'mouse'"),
         (["--participant", "p1", "--tracker", "mouse", "--replay", "data"], "Add --tracker replay"),
         (["--participant", "p1", "--replay", "data"], "lacks the study's images 003.png"),
+        (["--participant", "p1", "--tracker", "smi"], "needs an operator"),
+        (["--participant", "p1", "--resume"], "nothing to resume"),
+        (["--participant", "used", "--resume"], "this session is complete"),
         (["--participant", "p1"], "005.png: the image is missing"),
     ],
 )

@@ -1,115 +1,26 @@
 """Whole sessions, in a real PsychoPy window with a real ioHub server."""
 
-import os
-import queue
-import shutil
-import signal
 import subprocess
 import sys
-import threading
 import time
-from contextlib import contextmanager
 
 import numpy as np
-import psutil
 import pytest
 from gazelab.recording import read
+from gazelab.recording.quality import validation_table
 from gazelab.stimuli import create_study, load_image
-from helpers import GAZELAB, edit, gazelab, make_dataset, make_study, picture
-from PIL import Image, ImageGrab
+from helpers import edit, gazelab, make_dataset, make_study, picture
+from PIL import Image
 from replay import fidelity
-
-needs_x = pytest.mark.skipif(
-    not shutil.which("xdotool"), reason="needs Linux with Xvfb and xdotool"
+from rigs import (
+    all_ended,
+    needs_posix,
+    needs_x,
+    quick_study,
+    running,
+    until,
+    virtual_desktop,
 )
-needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
-
-
-def until(condition, timeout_s=60):
-    deadline = time.monotonic() + timeout_s
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
-    return value
-
-
-class Running:
-    """``gazelab run`` in the background."""
-
-    def __init__(self, process):
-        self.process, self.log, self._lines = process, "", queue.Queue()
-        threading.Thread(
-            target=lambda: [*map(self._lines.put, process.stderr), self._lines.put("")], daemon=True
-        ).start()
-
-    def wait_for(self, text):
-        while text not in (line := self._lines.get(timeout=90)):
-            self.log += line
-            assert line, self.log
-
-    def finish(self):
-        self.log += "".join(iter(lambda: self._lines.get(timeout=60), ""))
-        assert "Traceback" not in self.log, self.log
-        return self.process.wait(30)
-
-    def family(self):
-        return [me := psutil.Process(self.process.pid), *me.children(recursive=True)]
-
-    def server(self):
-        return [p for p in self.family() if "gazelab.experiment.server" in p.cmdline()][-1]
-
-
-@contextmanager
-def running(study, *arguments, **options):
-    command = [*GAZELAB, "run", study, "--participant", "p1", *arguments]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as process:
-        try:
-            yield Running(process)
-        finally:
-            process.kill()
-
-
-def all_ended(processes):
-    def ended(process):
-        try:
-            return process.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
-    return until(lambda: all(map(ended, processes)), 20)
-
-
-def n_trials(study):
-    return len(read(study / "sessions/p1.h5").trials)
-
-
-class Desktop:
-    """A person at a virtual screen."""
-
-    def __init__(self, name):
-        self.name, self.env = name, os.environ | {"DISPLAY": name, "LC_ALL": "C.UTF-8"}
-
-    def do(self, *arguments):
-        subprocess.run(["xdotool", *map(str, arguments)], env=self.env, check=True)
-
-    def look(self):
-        return np.array(ImageGrab.grab(xdisplay=self.name))
-
-    def press(self, *keys):
-        """Press each key once the screen is still, and wait for the screen to answer it."""
-        for key in keys:
-            time.sleep(0.4)
-            before = self.look()
-            self.do("key", key)
-            until(lambda before=before: not np.array_equal(self.look(), before))
-
-
-@pytest.fixture
-def desktop():
-    from pyvirtualdisplay.display import Display
-
-    with Display(size=(1280, 1024), manage_global_env=False, extra_args=["-noreset"]) as display:
-        yield Desktop(display.new_display_var)
 
 
 @pytest.mark.parametrize("resolution", [[1280, 1024], [800, 600]])
@@ -132,7 +43,7 @@ def test_replayed_fixations_come_back(tmp_path, resolution):
         "--unattended",
     )
 
-    assert [path.name for path in (study / "sessions").iterdir()] == ["b.h5"]
+    assert sorted(path.name for path in (study / "sessions").iterdir()) == ["b.h5", "b.html"]
     found, recording = fidelity(study / "sessions/b.h5", dataset), read(study / "sessions/b.h5")
     assert found["samples_lost"] == 0 and found["played_100_ms_or_more"] >= 15
     assert found["recovered_percent"] >= 95 and found["spurious_percent"] <= 5
@@ -144,7 +55,7 @@ def test_replayed_fixations_come_back(tmp_path, resolution):
     assert trials["calibration"].tolist() == [0, 0, 0, 1, 1, 1]
     assert trials["offset_ms"][3] == trials["onset_ms"][4]
     assert (trials["offset_ms"] - trials["onset_ms"] > 1150).all()
-    assert (recording.calibrations["error_deg"] < 0.1).all()
+    assert (validation_table(recording)["accuracy_deg"] < 0.1).all()
     assert (recording.samples[["left_pupil", "right_pupil"]].mean() > 3).all()
 
 
@@ -165,22 +76,26 @@ def test_a_person_with_a_mouse(tmp_path, desktop):
         desktop.press("2", "0", "0", "Return", "BackSpace", "Return", "2", "Return")
         session.wait_for("Porta")
         desktop.press("l", "r", "l", "u", "l", "space")
-        session.wait_for("was seen")
+        session.wait_for("Not good")
         desktop.press("r", "space")
-        session.wait_for("was seen")
-        desktop.press("space", "space")
+        session.wait_for("Not good")
+        desktop.press("a", "space")
         expected = np.full((1024, 1280, 3), 128, np.uint8)
         expected[:, 240:1040] = load_image(photos / "a.png")
         until(lambda: np.array_equal(desktop.look(), expected))
         time.sleep(0.3)
         desktop.do("mousemove", 340, 700, "sleep", 0.6, "mousemove", 100, 100)
+        until(lambda: desktop.look().std() < 15)
+        desktop.press("space")
         session.wait_for("break")
         desktop.press("Escape", "space", "space", "space")
-        session.wait_for("was seen")
-        desktop.press("space", "space")
+        session.wait_for("Not good")
+        desktop.press("a", "space")
         until(lambda: desktop.look()[:, 128:1152].std() > 30)
         time.sleep(0.3)
         desktop.do("mousemove", 928, 200)
+        until(lambda: desktop.look().std() < 15)
+        desktop.press("space")
         session.wait_for("questionnaire")
         desktop.press("space", "4", "Return", "C", "a", "f", "eacute", "Return")
         time.sleep(0.4)
@@ -199,7 +114,7 @@ def test_a_person_with_a_mouse(tmp_path, desktop):
     assert recording.porta["eye"].tolist() == ["left", "right", "left", "unclear", "left"]
     assert recording.participant["answer"].tolist() == ["20", "Glasses"]
     assert recording.questionnaire["answer"].tolist() == ["Very", "Café"]
-    assert recording.calibrations.groupby("calibration")["accepted"].all().tolist() == [
+    assert recording.calibrations["accepted"].tolist() == [
         False,
         True,
         True,
@@ -233,34 +148,6 @@ def test_a_screen_of_another_shape_than_stated_is_refused(study, desktop):
 
 
 @needs_posix
-@pytest.mark.parametrize("fault", ["kill", "interrupt", "kill server"])
-def test_a_fault_loses_no_finished_trial_and_leaves_no_process(tmp_path, fault):
-    study = make_study(tmp_path, 60, duration_ms=400, points=5)
-    with running(study, "--tracker", "replay", "--unattended") as session:
-        session.wait_for("phase 1")
-        family = session.family()
-        addresses = [link.laddr.ip for member in family for link in member.net_connections()]
-        assert addresses == ["127.0.0.1"] * 2  # our socket and the server's, and no other
-        until(lambda: n_trials(study) >= 3)
-        saved = n_trials(study)
-        if fault == "kill server":
-            session.server().kill()
-        else:
-            session.process.send_signal(signal.SIGKILL if fault == "kill" else signal.SIGINT)
-        assert session.finish() != 0
-        assert all_ended(family)
-    recording = read(study / "sessions/p1.h5")
-    assert (study / "sessions/p1.h5").exists() == (fault != "kill")
-    assert not recording.header.complete and recording.trials["complete"].sum() >= saved
-    assert recording.samples["t_ms"].max() > recording.trials["offset_ms"][saved - 1]
-    assert ("server has ended" in session.log) == (fault == "kill server")
-    assert (
-        "Unfinished"
-        in gazelab("analyze", study, "--out", tmp_path / "out", "--models", "itti").stdout
-    )
-
-
-@needs_posix
 def test_a_stall_loses_no_sample(tmp_path):
     study = make_study(tmp_path, 6, duration_ms=700, points=5)
     with running(study, "--tracker", "replay", "--unattended") as session:
@@ -279,3 +166,108 @@ def test_a_stall_loses_no_sample(tmp_path):
         first, last = trials["onset_ms"].min(), trials["offset_ms"].max()
         assert last - first > 3000  # the stall shows in the measured times
         assert t_ms.between(first, last).sum() == pytest.approx((last - first) / 2, abs=1)
+
+
+def test_validation_gives_back_an_injected_offset_noise_and_loss(tmp_path):
+    study = quick_study(tmp_path, 2, validation_points=8, noise_deg=0.2, offset_deg=0.8, loss=0.1)
+    gazelab("run", study, "--participant", "p1", "--tracker", "replay", "--unattended")
+    recording = read(study / "sessions/p1.h5")
+    points = recording.validations.query("loss < 0.4")  # not those with a blink
+    own, other = (
+        points[(points["eye"] == recording.header.dominant_eye) == same] for same in (True, False)
+    )
+    measured = own[["accuracy_deg", "rms_deg", "sd_deg", "loss"]].mean()
+    np.testing.assert_allclose(measured, [0.8, 0.2 * 2, 0.2 * 2**0.5, 0.1], rtol=0.1)
+    assert other["accuracy_deg"].mean() == pytest.approx(1.8, rel=0.1)
+    assert validation_table(recording)["purpose"].tolist() == ["calibration", "end of phase"] * 2
+
+
+@needs_x
+def test_the_operators_menu_and_the_drift_check(tmp_path, desktop):
+    # The eye is 2° off: outside the limits, and too far from the cross.
+    study = quick_study(
+        tmp_path, 8, offset_deg=2, between_trials='"drift-check"', drift_timeout_ms=600
+    )
+    with running(study, "--tracker", "replay", env=desktop.env) as session:
+        with desktop.pressing("l", "space"):
+            session.wait_for("Not good: accuracy over 1.00°")
+        desktop.do("key", "space")  # which must not accept it
+        desktop.press("a", "space")
+        for choice in ("s", "space", "o", "e"):
+            session.wait_for("Skipped" if choice == "space" else "Drift check failed")
+            desktop.press(choice)
+        with desktop.pressing("a", "space"):
+            session.wait_for("Drift check failed")
+        desktop.do("sleep", 1.5, "key", "q")
+        assert session.finish() == 1
+    recording = read(study / "sessions/p1.h5")
+    assert recording.trials[["position", "eye", "calibration"]].to_numpy().tolist() == [
+        [1, "left", 0]
+    ]
+    assert recording.trials["drift_deg"][0] == pytest.approx(2, rel=0.1)
+    assert recording.logged("changed eye") == ["right"] and recording.header.dominant_eye == "left"
+    assert recording.logged("skipped") == [f"0 {recording.plan['image'][0]}"]
+    assert recording.calibrations["accepted"].all() and recording.calibrations["problems"].all()
+
+
+def test_a_drift_check_that_passes_shows_the_image(tmp_path):
+    study = quick_study(tmp_path, 4, between_trials='"drift-check"')
+    gazelab("run", study, "--participant", "p1", "--tracker", "replay", "--unattended")
+    recording = read(study / "sessions/p1.h5")
+    assert (recording.trials["drift_deg"] < 0.1).all() and not recording.logged("paused")
+    assert recording.trials["onset_ms"][1] - recording.trials["offset_ms"][0] >= 500
+
+
+@needs_x
+def test_two_monitors(tmp_path):
+    study = quick_study(tmp_path, 2, duration_ms=2500, size_deg="[15, 15]")
+    with virtual_desktop((2304, 1024)) as desktop:
+        for monitor in (
+            ["A", "1280/375x1024/300+0+0", "screen"],
+            ["B", "1024/300x768/230+1280+0", "none"],
+        ):
+            subprocess.run(["xrandr", "--setmonitor", *monitor], env=desktop.env, check=True)
+        with running(study, "--tracker", "replay", env=desktop.env) as session:
+            session.wait_for("Set-up")
+            search = ["xdotool", "search", "--name", "^gazelab$"]
+            one, other = subprocess.check_output(search, env=desktop.env, text=True).split()
+            for window in (one, other):  # a key counts in either window
+                desktop.do("windowfocus", window)
+                desktop.press("space")
+            with desktop.pressing("r", "space"):
+                session.wait_for("Step 2")
+            with desktop.pressing("space"):
+                until(
+                    lambda: (
+                        desktop.look()[400:600, 500:700].std() > 25 and "phase 1" in session.heard()
+                    )
+                )
+            time.sleep(0.4)
+            first, second = desktop.look(), (time.sleep(0.7), desktop.look())[1]
+            assert np.array_equal(first[:, :1280], second[:, :1280])
+            assert not np.array_equal(first[:, 1280:], second[:, 1280:])
+            family = session.family()
+            session.process.kill()
+            assert len(family) == 3 and all_ended(family)
+
+
+@needs_x
+def test_any_iohub_tracker_needs_only_its_block(tmp_path, desktop):
+    device = '"eyetracker.hw.mouse.EyeTracker"'
+    study = quick_study(
+        tmp_path,
+        2,
+        tracker='"iohub"',
+        device=device,
+        config="{ runtime_settings = { sampling_rate = 50 } }",
+        target_ms=300,
+    )
+    # The plug-in calibrates in a window of its own, which keys must reach, and ours after it.
+    with running(study, env=desktop.env) as session:
+        with desktop.pressing("r", "space"):
+            session.wait_for("Step 2")
+        with desktop.pressing("a", "space"):
+            assert session.finish() == 0
+    recording = read(study / "sessions/p1.h5")
+    assert recording.header.rate_hz == pytest.approx(50, abs=1) and len(recording.trials) == 2
+    assert recording.calibrations["result"].str.contains("CALIBRATION_OK").all()

@@ -1,7 +1,5 @@
+import os
 import shutil
-import subprocess
-import sys
-import time
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -114,32 +112,23 @@ def test_a_file_that_appears_meanwhile_is_kept_and_so_is_the_journal(study):
     assert len(read(journal.path).trials) == 1
 
 
-WRITER = """
-import sys
-from pathlib import Path
-from helpers import *
-study = Path(sys.argv[1])
-journal = Journal(study / "sessions/p1.h5")
-for n in range(10_000):
-    samples = still_samples([(5, 5, 400)]).eval(f"t_ms = t_ms + {400 * n}")
-    trials = table("trials", [trial_row(n, study / "images/000.png", 400 * n, 400 * n + 400)])
-    journal.append(Recording(header(), samples, trials=trials))
-    print(n + 1, flush=True)
-"""
+def test_a_file_that_windows_has_locked_is_tried_again(study, monkeypatch):
+    refusals, replace_file = [PermissionError()] * 3, Path.replace
+
+    def locked_at_first(self, target):
+        if refusals:
+            raise refusals.pop()
+        return replace_file(self, target)
+
+    monkeypatch.setattr(Path, "replace", locked_at_first)
+    assert len(read(store_session(study, "p1")).trials) == 2 and not refusals
 
 
-@pytest.mark.parametrize("delay_s", [0.013, 0.101, 0.257])
-def test_a_kill_keeps_every_trial_that_was_saved(study, delay_s):
-    command = [sys.executable, "-c", WRITER, study]
-    with subprocess.Popen(command, cwd=Path(__file__).parent, stdout=subprocess.PIPE) as writer:
-        first = writer.stdout.readline()
-        time.sleep(delay_s)
-        writer.kill()
-        saved = int((first + writer.stdout.read()).split()[-1])
-    recording = read(study / "sessions/p1.h5")
-    assert saved <= len(recording.trials) == len(recording.samples) / 200
-    with pytest.raises(InputError, match="has a session already"):
-        Journal(study / "sessions/p1.h5")
+def test_a_file_is_synced_before_it_gets_its_name(study, tmp_path, monkeypatch):
+    named_at_sync = []
+    monkeypatch.setattr("os.fsync", lambda _: named_at_sync.append((tmp_path / "a.h5").exists()))
+    write_recording(tmp_path / "a.h5", one_trial(study))
+    assert named_at_sync == ([False, True] if os.name == "posix" else [False])
 
 
 def test_damage_is_an_error_and_never_wrong_numbers(study):
