@@ -25,7 +25,7 @@ def main(folder: Path) -> None:
         for seconds in (40, 110, 110, 110):
             time.sleep(seconds)
             family = [process, *process.children(recursive=True)]
-            megabytes = [p.memory_info().rss // 10**6 for p in family if "python" in p.name()]
+            megabytes = [p.memory_info().rss // 10**6 for p in family if "-m" in p.cmdline()]
             print(f"MB in the session and the server after {seconds} s more: {megabytes}")
     recording = read(study.session_folder / "p.h5")
     off_ms = (recording.trials["offset_ms"] - recording.trials["onset_ms"] - 2000).abs()

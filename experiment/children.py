@@ -1,10 +1,11 @@
 """Helper processes that never outlive the session."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, BinaryIO
 
 
 @contextmanager
@@ -28,3 +29,13 @@ def child(module: str, *arguments: object, **streams: Any) -> Iterator[subproces
         process.kill()
         with suppress(OSError), process:  # closes the pipes and waits
             pass
+
+
+def parent_pipe() -> BinaryIO:
+    """In the child: that pipe, moved off standard input.
+
+    On Windows, a read that waits on standard input blocks every library that loads meanwhile.
+    """
+    pipe = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    return pipe

@@ -1,5 +1,7 @@
 """What the operator sees while gaze is recorded: progress, gaze and tracking loss."""
 
+import math
+
 from tqdm import tqdm
 
 from ..recording.quality import share_lost
@@ -20,9 +22,10 @@ class LiveView:
 
     def __init__(self, recorder: Recorder, screens: Screens) -> None:
         self._recorder, self._screens = recorder, screens
-        self._drawn_ms = self._status_ms = -float("inf")
+        self._drawn_ms = self._status_ms = -math.inf
         self._progress = self._status = ""
         self._lost = False
+        self.lost_s = 0  # for how many seconds in a row the eye has been mostly lost
         self._line = tqdm(bar_format="{desc}", leave=False, disable=None)
 
     def progress(self, text: str) -> None:
@@ -54,7 +57,10 @@ class LiveView:
         gaze = samples[[f"{recorder.eye}_x_px", f"{recorder.eye}_y_px"]].dropna().to_numpy()
         loss = float(share_lost(len(gaze), end_ms - start_ms, recorder.header.rate_hz))
         self._lost = loss > 0.5
-        state = "TRACKING LOST" if self._lost else f"{loss:.0%} lost"
+        self.lost_s = self.lost_s + 1 if self._lost else 0
+        state = (
+            "TRACKING LOST" if self._lost else "tracked" if math.isnan(loss) else f"{loss:.0%} lost"
+        )
         self._status = f"{self._progress}   {recorder.eye} eye: {state}".strip()
         place = f"   gaze at {gaze[-1, 0]:.0f}, {gaze[-1, 1]:.0f}" if len(gaze) else ""
         self._line.set_description_str(self._status + place)

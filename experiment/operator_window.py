@@ -14,6 +14,7 @@ from collections import deque
 from contextlib import suppress
 from typing import IO, Any
 
+from .children import parent_pipe
 from .scene import Scene
 
 
@@ -68,7 +69,7 @@ def _take_scenes(pipe: Any, newest: deque[Scene]) -> None:
 
 def main() -> None:
     newest: deque[Scene] = deque(maxlen=1)
-    threading.Thread(target=_take_scenes, args=[sys.stdin.buffer, newest], daemon=True).start()
+    threading.Thread(target=_take_scenes, args=[parent_pipe(), newest], daemon=True).start()
     from .stage import Stage
 
     width, height, number, grey = map(int, sys.argv[1:])

@@ -15,7 +15,7 @@ from ..stimuli.imageset import Stimulus
 
 # What the participant goes through. Addresses, monitors and the analysis may change.
 _FIXED = ("seed", "screen", "protocol", "calibration", "texts", "participant", "questionnaire")
-_FREE = {"number", "operator_window", "lighting", "resolution_px", "tracker"}
+_FREE = {"number", "operator_window", "lighting", "resolution_px", "tracker", "pause_when_lost_s"}
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,12 @@ def resumed_header(past: Header, now: Header) -> Header:
             f"The session began on {past.screen.width_px}×{past.screen.height_px} pixels, and the "
             f"screen now has {now.screen.width_px}×{now.screen.height_px}. Change it back."
         )
-    if past.simulated != now.simulated or abs(now.rate_hz / past.rate_hz - 1) > 0.05:
+    if past.gaze_source != now.gaze_source:
+        raise InputError(
+            f"The session began with gaze from {past.gaze_source or 'a real tracker'}, and this is "
+            f"{now.gaze_source or 'a real tracker'}. Start it as it was started before."
+        )
+    if abs(now.rate_hz / past.rate_hz - 1) > 0.05:
         raise InputError(
             f"The session began with {past.tracker_model} at {past.rate_hz:g} Hz, and this is "
             f"{now.tracker_model} at {now.rate_hz:g} Hz. Change it back."

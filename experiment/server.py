@@ -13,12 +13,14 @@ import threading
 from collections import deque
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from psychopy import clock
 from psychopy.iohub import server as iohub
 from psychopy.iohub import start_iohub_process as stock
 from psychopy.iohub.devices import Computer
+
+from .children import parent_pipe
 
 _events: deque[list[Any]] = deque()
 
@@ -53,6 +55,8 @@ class _Service(iohub.udpServer):
         return super().handle(request, replyTo) if replyTo == self._client else None
 
     def take_events(self, most: int) -> list[list[Any]]:
+        for monitor in self.iohub.deviceMonitors:  # after a stall, they may not have had a turn
+            monitor.device._poll()
         self.iohub.processDeviceEvents()
         return [_events.popleft() for _ in range(min(most, len(_events)))]
 
@@ -61,16 +65,14 @@ class _Service(iohub.udpServer):
         os._exit(0)  # ioHub would go on waiting for its X event thread
 
 
-def _exit_with_parent() -> None:
-    # The pipe closes when the parent ends, even if it was killed.
-    while os.read(0, 1024):
-        pass
+def _exit_with_parent(pipe: BinaryIO) -> None:
+    pipe.read()
     os._exit(0)
 
 
 def main() -> None:
     folder, clock_zero_s = sys.argv[1], float(sys.argv[2])
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=[parent_pipe()], daemon=True).start()
     iohub.udpServer, stock.ioServer = _Service, _Server
     Computer.global_clock = clock.MonotonicClock(clock_zero_s)
     stock.run(folder, str(Path(folder, "iohub.yaml")))

@@ -103,6 +103,10 @@ class Slideshow:
         # A flip waits for the next refresh, so asking half a frame early lands on the nearest.
         recorder.collect_until(onset_ms + self._protocol.duration_ms - self._rig.frame_ms / 2)
         pause = "Paused" if self._screens.escape_pressed() else ""
+        # With one monitor, this is the only way for the operator to learn of it in time.
+        lost_s, limit_s = self._rig.live.lost_s, self._protocol.pause_when_lost_s
+        if 0 < limit_s <= lost_s and not self._rig.prompts.unattended:
+            pause = f"The {recorder.eye} eye has been lost for {lost_s} s."
         if now_ms() - recorder.last_sample_ms > _SILENCE_MS:
             recorder.collect()  # the silence may have been our own stall
         if now_ms() - recorder.last_sample_ms > _SILENCE_MS or recorder.last_sample_ms < onset_ms:
@@ -120,6 +124,8 @@ class Slideshow:
             choice = self._pause_menu(pause, slide) if pause else " "
             if choice == "s":
                 return None
+            if pause:
+                self._rig.live.lost_s = 0
             drift_deg, pause = self._lead_in(slide, check=choice != "o")
             if not pause:
                 return drift_deg
@@ -144,7 +150,7 @@ class Slideshow:
         return choice
 
     def _explain(self, reason: str) -> str:
-        self._recorder.log("paused", reason)
+        self._recorder.log("paused", reason.removeprefix("Paused"))
         self._recorder.save()
         if reason == _SILENT and self._rig.prompts.unattended:
             raise TrackerError(reason)

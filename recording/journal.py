@@ -94,6 +94,10 @@ class Journal:
             # Windows and macOS would take p01 and P01 for one file.
             if other.name.casefold() == path.name.casefold() and other.name != path.name:
                 raise _used(other)
+        if resume and not (path.exists() or self._folder.exists()):
+            raise InputError(
+                f"{path}: there is nothing to resume. Check the ID, or leave out --resume."
+            )
         self._folder.mkdir(parents=True, exist_ok=True)
         self._lock = FileLock(self._folder / "lock", blocking=False)
         try:
@@ -158,8 +162,8 @@ class Journal:
             if past.header.complete and self.path.exists():
                 raise InputError(f"{self.path}: this session is complete. Use another ID.")
             self.past = past
-        elif resume:
-            raise InputError(f"{self.path}: there is nothing to resume. Leave out --resume.")
+        elif self.path.exists():
+            raise _used(self.path)
         else:
             self._keep = False
             self._clear(parts)  # a start that crashed before any image was seen

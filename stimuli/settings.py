@@ -50,6 +50,7 @@ class ProtocolSettings(Section):
     order: Annotated[Literal["shuffled", "fixed"], _AnyCase] = "shuffled"
     size_deg: tuple[_Degrees, _Degrees] | None = None
     min_break_s: float = Field(default=0, ge=0, le=3600)
+    pause_when_lost_s: float = Field(default=4, ge=0)
     between_trials: Annotated[Literal["none", "cross", "drift-check"], _AnyCase] = "none"
     cross_ms: float = Field(default=500, ge=200, le=10_000)
     drift_limit_deg: _Angle = 1.5

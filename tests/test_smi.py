@@ -107,9 +107,12 @@ def test_a_session_on_a_bad_network(tmp_path, desktop):
 
 @needs_x
 def test_a_failed_calibration_shows_no_old_figures_and_cannot_be_accepted(tmp_path, desktop):
-    study, faults = quick_study(tmp_path, 2), Faults()
+    study, faults = quick_study(tmp_path, 2, duration_ms=2500, pause_when_lost_s=1), Faults()
     with iview(study, faults), running(study, env=desktop.env) as session:
         with desktop.pressing("l", "space"):
+            session.wait_for("phase 1,")
+            faults.lost_eye = "left"
+            session.wait_for("The left eye has been lost")
             session.wait_for("End of phase 1")
             faults.silent = True
             session.wait_for("Not good: iView X did not start the calibration")
