@@ -76,11 +76,13 @@ def eyes_averaged(samples: pd.DataFrame) -> bool:
 
 def measured_rate_hz(samples: pd.DataFrame) -> float:
     """The rate at which samples came, passing over gaps. NaN if there are too few."""
-    steps_ms = np.diff(samples["t_ms"])
-    if len(steps_ms) < 10:
+    stamps_ms, repeats = np.unique(samples["tracker_ms"], return_counts=True)
+    if len(stamps_ms) < 10:
         return np.nan
-    usual_ms = np.median(steps_ms[1:] + steps_ms[:-1]) / 2  # in pairs, as rounded stamps repeat
-    return 1000 / float(steps_ms[steps_ms <= 2.2 * usual_ms].mean()) if usual_ms else np.nan
+    steps_ms = np.diff(stamps_ms)
+    unbroken_ms = steps_ms[steps_ms < 1.5 * np.median(steps_ms)]
+    # Stamps in whole milliseconds come twice at 2000 Hz.
+    return float(1000 / unbroken_ms.mean() * np.quantile(repeats, 0.75, method="higher"))
 
 
 def _measure(gaze_px: Floats, target_px: Point, screen: Screen) -> dict[str, float]:

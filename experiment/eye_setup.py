@@ -10,7 +10,7 @@ from ..calibration.porta import Answer
 from ..calibration.validation import eyes_averaged, limit_problems, measured_rate_hz
 from ..recording import Recording
 from ..recording.pages import degrees
-from ..recording.quality import AFTER_CALIBRATION, END_OF_PHASE, Quality
+from ..recording.quality import AFTER_CALIBRATION, DRIFT, Quality
 from ..recording.session import EYES, Eye
 from ..stimuli import Screen
 from ..stimuli.order import derive_seed
@@ -98,9 +98,9 @@ class EyeSetup:
 
     def measure_drift(self, phase: int) -> None:
         self._rig.prompts.message(self._rig.settings.texts.validation)
-        points, _ = self.validate(phase, END_OF_PHASE)
+        points, _ = self.validate(phase, DRIFT)
         log.info(
-            "End of phase %d: %s", phase, Quality.of(points[points["eye"] == self._recorder.eye])
+            "Drift in phase %d: %s", phase, Quality.of(points[points["eye"] == self._recorder.eye])
         )
 
     def validate(self, phase: int, purpose: str) -> tuple[pd.DataFrame, bool]:

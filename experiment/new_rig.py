@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from pathlib import Path
 
 import pandas as pd
 
@@ -48,7 +47,7 @@ def guided_checks(rig: Rig) -> Iterator[Finding]:
     yield _clock(open_eyes, later)
     if isinstance(recorder.tracker, SmiTracker):
         name = f"gazelab_check_{datetime.now():%Y%m%d_%H%M%S}.idf"
-        (asked,) = recorder.tracker.save_native([name], Path())
+        asked = recorder.tracker.save_memory(recorder.tracker.remote_path(name))
         scene: Scene = [Text(f"{asked}\n\nIs the file there?"), hint("Y: yes      N: no")]
         there = rig.prompts.choose(scene, {"y": True, "n": False}, False, operator=True)
         yield judge(

@@ -69,14 +69,14 @@ class Recorder:
     def collect_until(self, t_ms: float) -> None:
         """Fetch events until ``t_ms``. The last moments are left free, to be on time."""
         while t_ms - now_ms() > 2 * _POLL_MS:
-            self.collect()
+            self.collect(can_save=t_ms - now_ms() > 500)
             time.sleep(min(max(t_ms - now_ms() - 2 * _POLL_MS, 0), _POLL_MS) / 1000)
         time.sleep(max(t_ms - now_ms(), 0) / 1000)
 
-    def collect(self) -> None:
+    def collect(self, *, can_save: bool = True) -> None:
         """Fetch events, and raise what has gone wrong with the server or the disk."""
         self._fetch()
-        if len(self._events) > _MAX_UNSAVED_EVENTS:
+        if can_save and len(self._events) > _MAX_UNSAVED_EVENTS:
             self.save()
         while self._writes and self._writes[0].done():
             self._writes.popleft().result()

@@ -16,6 +16,7 @@ from ..stimuli.imageset import Stimulus
 # What the participant goes through. Addresses, monitors and the analysis may change.
 _FIXED = ("seed", "screen", "protocol", "calibration", "texts", "participant", "questionnaire")
 _FREE = {"number", "operator_window", "lighting", "resolution_px", "tracker", "pause_when_lost_s"}
+_FREE |= {"address", "send_port", "receive_port", "folder", "fetch_timeout_s"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def require_unchanged(past: Recording, study: Study, plan: pd.DataFrame, tracker
     """One file must not hold two protocols."""
     before, now = json.loads(past.header.settings_json), study.settings.model_dump(mode="json")
     changed = ["the tracker"] * (past.header.tracker != tracker)
-    for section in _FIXED:
+    for section in (*_FIXED, *({tracker} & set(before))):  # and the tracker's own block
         if isinstance(old := before[section], dict):
             changed += [
                 f"{section}.{k}" for k in old if k not in _FREE and old[k] != now[section][k]

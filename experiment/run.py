@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from ..calibration.reports import write_session_report
-from ..recording.journal import RESERVE_BYTES, Journal, crashed_sessions, session_path
+from ..recording.journal import RESERVE_BYTES, Journal, session_path
 from ..stimuli import GazelabError, InputError, Plan, Study, load_study, plan_session
 from ..stimuli.images import check_images
 from .clock import set_clock
@@ -60,7 +60,6 @@ def run_session(
             plan,
             Path(replay) if replay else None,
             unattended=unattended,
-            afresh=not (past or crashed_sessions(study.session_folder)),
         )
         device = make_tracker(name, request)
         check_images([image.path for image in plan.images])
@@ -78,8 +77,8 @@ def run_session(
         rig = stack.enter_context(open_rig(study, device, journal, unattended=unattended))
         try:
             run_protocol(rig, items, listed, past)
-        except GazelabError as error:
-            rig.recorder.log("ended", error)
+        except (GazelabError, KeyboardInterrupt) as error:
+            rig.recorder.log("ended", str(error) or "interrupted")
             raise
         finally:
             if past or rig.recorder.has_images:

@@ -32,6 +32,7 @@ class Slideshow:
         self._rig, self._setup, self._n_images = rig, setup, n_images
         self._recorder, self._screens = rig.recorder, rig.screens
         self._protocol = rig.settings.protocol
+        self._last_calibration = -1  # that a trial has used
         self._trial_numbers = count(max([-1, *past.trials["trial"]]) + 1)
 
     def run(self, items: list[Item]) -> None:
@@ -75,6 +76,7 @@ class Slideshow:
     def _begin(self, slide: Slide, onset_ms: float) -> dict[str, Any]:
         """Tell the log and the operator that an image is up, and start its row."""
         item, recorder, number = slide.item, self._recorder, next(self._trial_numbers)
+        self._last_calibration = self._setup.calibration
         recorder.log("image", f"{item.position} {item.image.name}")
         self._rig.live.progress(f"Image {item.position + 1} of {self._n_images}")
         self._screens.mirror([Picture(slide.thumbnail)])
@@ -126,6 +128,8 @@ class Slideshow:
                 return None
             if pause:
                 self._rig.live.lost_s = 0
+            if pause == _SILENT:  # the tracker may have stopped recording by itself
+                self._recorder.stop()
             drift_deg, pause = self._lead_in(slide, check=choice != "o")
             if not pause:
                 return drift_deg
@@ -142,12 +146,21 @@ class Slideshow:
         match choice := self._rig.prompts.menu(self._explain(reason), options):
             case "s":
                 recorder.log("skipped", f"{item.position} {item.image.name}")
+            case "o":
+                recorder.log("drift check passed over", item.image.name)
             case "c" | "e":
+                # Drift may be the very reason, and then the trials so far must show it.
+                if self._last_calibration == self._setup.calibration and not self._eye_is_gone():
+                    self._setup.measure_drift(max(item.phase, 1))
                 if choice == "e":
                     self._setup.change_eye()
                 self._setup.calibrate(max(item.phase, 1))
                 self._rig.prompts.message(self._rig.settings.texts.phase)
         return choice
+
+    def _eye_is_gone(self) -> bool:
+        recorder = self._recorder
+        return bool(recorder.samples_since(now_ms() - 1000)[f"{recorder.eye}_x_px"].isna().all())
 
     def _explain(self, reason: str) -> str:
         self._recorder.log("paused", reason.removeprefix("Paused"))

@@ -15,6 +15,7 @@ from ..stimuli.geometry import Floats
 DETECTOR = "adaptive-velocity/1"
 
 _WINDOW_MS = 6.0  # averaged on each side of a step
+_RESOLVE_DEG, _MAX_WINDOW_MS, _CORE = 0.7, 50.0, 0.6  # for noisy data
 _PEAK_SIGMAS, _MIN_PEAK_DEG_S = 5.0, 15.0
 _EDGE_SIGMAS, _MIN_EDGE_DEG_S = 3.5, 10.0
 _RAYLEIGH_MEDIAN = 1.1774  # the median speed of 2-D Gaussian noise, in its sigmas
@@ -22,6 +23,7 @@ _MAX_GAP_MS = 50.0  # shorter than any blink
 _SAME_PLACE_DEG = 0.2
 
 Indices = NDArray[np.intp]
+Steps = NDArray[np.bool_]
 
 
 def detect_fixations(
@@ -59,8 +61,7 @@ def detect_fixations(
     # From here on, step i lies between samples i and i + 1.
     sums = [np.concatenate([[0.0], np.cumsum(values)]) for values in (t - t[0], x, y)]
     gap = np.diff(t) > _MAX_GAP_MS + interval_ms
-    speed = _speed_deg_s(sums, gap, max(1, round(_WINDOW_MS / interval_ms)), interval_ms)
-    first, last = _runs(~(_in_saccade(speed) | gap))
+    first, last = _runs(~(_saccade_steps(sums, gap, interval_ms) | gap))
     # Pauses inside a saccade or its wobble are too short to be part of a fixation.
     settled = t[last] - t[first] + interval_ms >= min_duration_ms / 2
     first, last = first[settled], last[settled]
@@ -90,7 +91,7 @@ def _interval_ms(t: Floats) -> float:
     return float(np.median(t[steps:] - t[:-steps])) / steps if steps > 0 else 0.0
 
 
-def _speed_deg_s(sums: list[Floats], gap: NDArray[np.bool_], n: int, interval_ms: float) -> Floats:
+def _speed_deg_s(sums: list[Floats], gap: Steps, n: int, interval_ms: float) -> Floats:
     """Each step's speed, from the means of up to ``n`` samples either side, short of any gap."""
     after = np.arange(1, len(gap) + 1)
     bounds = np.concatenate([[0], after[gap], [len(gap) + 1]])
@@ -105,16 +106,26 @@ def _speed_deg_s(sums: list[Floats], gap: NDArray[np.bool_], n: int, interval_ms
     return np.sqrt(dx * dx + dy * dy) / np.maximum(dt, interval_ms / 2) * 1000
 
 
-def _in_saccade(speed: Floats) -> NDArray[np.bool_]:
+def _saccade_steps(sums: list[Floats], gap: Steps, interval_ms: float) -> Steps:
     """Steps in a run above the edge level that also reaches the peak level."""
+    usual = max(1, round(_WINDOW_MS / interval_ms))
+    speed = _speed_deg_s(sums, gap, usual, interval_ms)
     sigma = float(np.median(speed)) / _RAYLEIGH_MEDIAN
-    fast = speed > max(_EDGE_SIGMAS * sigma, _MIN_EDGE_DEG_S)
-    peak = speed > max(_PEAK_SIGMAS * sigma, _MIN_PEAK_DEG_S)
+    # Noise would hide saccades below this size. Averaging n times as long divides it by √n.
+    hidden_deg = _PEAK_SIGMAS * sigma * usual * interval_ms / 1000
+    wide = min(round(usual * (hidden_deg / _RESOLVE_DEG) ** 2), round(_MAX_WINDOW_MS / interval_ms))
+    if wide > usual:
+        speed = _speed_deg_s(sums, gap, wide, interval_ms)
+        sigma = float(np.median(speed)) / _RAYLEIGH_MEDIAN
+    fast = speed > max(_EDGE_SIGMAS * sigma, _MIN_EDGE_DEG_S * (wide <= usual))
     run = np.cumsum(~fast)
-    return fast & (np.bincount(run[peak], minlength=run[-1] + 1) > 0)[run]
+    peak = np.maximum.reduceat(speed * fast, np.flatnonzero(np.diff(run, prepend=-1)))[run - run[0]]
+    if wide > usual:  # the window smears a saccade into its neighbours, so only its core counts
+        return fast & (peak > _PEAK_SIGMAS * sigma) & (speed >= _CORE * peak)
+    return fast & (peak > max(_PEAK_SIGMAS * sigma, _MIN_PEAK_DEG_S))
 
 
-def _runs(still: NDArray[np.bool_]) -> tuple[Indices, Indices]:
+def _runs(still: Steps) -> tuple[Indices, Indices]:
     """The first and last sample of each run of still steps."""
     edges = np.flatnonzero(np.diff(still, prepend=False, append=False))
     return edges[::2], edges[1::2]

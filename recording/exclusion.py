@@ -4,7 +4,7 @@ import pandas as pd
 
 from ..stimuli.settings import ExclusionSettings
 from .pages import count
-from .quality import AFTER_CALIBRATION, END_OF_PHASE, main_trials, trial_accuracy
+from .quality import AFTER_CALIBRATION, DRIFT, main_trials, trial_accuracy
 from .session import Recording
 
 EXCLUSION_COLUMNS = ["participant", "trial", "image", "reason"]
@@ -17,7 +17,7 @@ def excluded_trials(recording: Recording, rules: ExclusionSettings) -> pd.DataFr
     measured = {
         "max_session_loss": trials["loss"].mean(),
         "max_accuracy_deg": trial_accuracy(recording, AFTER_CALIBRATION),
-        "max_end_accuracy_deg": trial_accuracy(recording, END_OF_PHASE),
+        "max_end_accuracy_deg": trial_accuracy(recording, DRIFT),
         "max_trial_loss": trials["loss"],
     }
     for rule, values in measured.items():

@@ -23,13 +23,13 @@ def whole_file(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
     temporary = path.with_name(f".{uuid4().hex}.tmp")
     try:
         yield temporary
-        with temporary.open("r+b") as file:
+        with patiently(temporary.open, "r+b") as file:
             os.fsync(file.fileno())
         if path.exists() and not overwrite:
             raise FileExistsError(f"{path} exists already, and is never overwritten")
         patiently(temporary.replace, path)
     finally:
-        temporary.unlink(missing_ok=True)
+        patiently(temporary.unlink, missing_ok=True)
     if os.name == "posix":  # the new name is safe once its folder is; Windows cannot sync one
         folder = os.open(path.parent, os.O_RDONLY)
         try:

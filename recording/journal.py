@@ -40,11 +40,6 @@ def session_path(folder: Path, participant: str) -> Path:
     return folder / f"{participant}.h5"
 
 
-def crashed_sessions(folder: Path) -> list[Path]:
-    """The sessions in ``folder`` that have a journal and no file."""
-    return [path for path in list_sessions(folder) if not path.exists()]
-
-
 def list_sessions(folder: Path) -> list[Path]:
     """The ``ID.h5`` path of each session in ``folder``, finished or not."""
     journals = {path.with_suffix(".h5") for path in folder.glob(f"*{_JOURNAL}") if _parts(path)}
@@ -61,17 +56,22 @@ def read(path: Path | str) -> Recording:
     """
     path = Path(path)
     path = path.with_suffix(".h5") if path.suffix == _JOURNAL else path
-    if not path.exists() and (parts := _parts(path.with_suffix(_JOURNAL))):
-        try:
-            recording = _assemble(parts)
-        except FileNotFoundError:
-            recording = None
-        # If the session ended meanwhile, some parts may have been cleared away under us.
-        if recording and not path.exists():
-            return recording
+    journal, pending = path.with_suffix(_JOURNAL), None
+    with suppress(FileNotFoundError):  # the session has just ended, and its parts are going
+        pending = _assemble(parts) if (parts := _parts(journal)) else None
     if not path.is_file():
+        if pending:
+            return pending
         raise InputError(f"{path}: no such file. Sessions are named STUDY/sessions/ID.h5.")
-    return read_parts([path])
+    recording = read_parts([path])
+    if pending and (
+        len(pending.trials) > len(recording.trials) or len(pending.log) > len(recording.log)
+    ):
+        raise InputError(
+            f"{journal} holds more of the session than {path.name} beside it, which may be an "
+            f"old copy. Move {path.name} out of the folder."
+        )
+    return recording
 
 
 class Journal:
@@ -104,6 +104,7 @@ class Journal:
             self._lock.acquire()
         except Timeout:
             raise InputError(f"{path} is being recorded right now. Use another ID.") from None
+        self._unwritten: list[Recording] = []
         self._n_parts, self._changed, self._keep = 0, False, True
         try:
             self._take_stock(resume)
@@ -118,15 +119,17 @@ class Journal:
         DiskFull is then raised, to end the session while nothing has been lost.
         """
         reserve = self._folder / "reserve"
+        self._unwritten.append(part)
         try:
             if not self._changed:
                 self._begin()
                 reserve.write_bytes(os.urandom(RESERVE_BYTES))  # random, or it might be compressed
-            self._write(part)
+            self._write()
         except OSError as error:
             reserve.unlink(missing_ok=True)
             with suppress(OSError):
-                self._write(part)
+                if self._changed:
+                    self._write()
             raise DiskFull(
                 f"{self._folder} cannot be written to ({error.strerror or error}). "
                 "Free some space, and go on with --resume."
@@ -134,6 +137,9 @@ class Journal:
 
     def close(self) -> None:
         """Assemble the session's file. If no image was shown, leave nothing and free the ID."""
+        with suppress(OSError):
+            if self._changed:
+                self._write()
         try:
             if self._keep and (parts := _parts(self._folder)) and not self.path.exists():
                 (self._folder / "reserve").unlink(missing_ok=True)
@@ -171,15 +177,17 @@ class Journal:
     def _begin(self) -> None:
         """An unfinished file becomes the journal's first part: it is moved, never rewritten."""
         if self.past and self.path.exists():
-            self._clear(_parts(self._folder))  # left by a crash just after the file was written
+            self._clear(_parts(self._folder))  # ``read`` has found them all in the file
             patiently(self.path.rename, self._folder / f"{0:06d}.h5")
         self._n_parts = max((int(part.stem) + 1 for part in _parts(self._folder)), default=0)
         self._changed = True
 
-    def _write(self, part: Recording) -> None:
-        write_recording(self._folder / f"{self._n_parts:06d}.h5", part, part=True)
-        self._n_parts += 1
-        self._keep |= _has_images(part)
+    def _write(self) -> None:
+        """A part that failed is tried again first, so that the journal never has a hole."""
+        while self._unwritten:
+            write_recording(self._folder / f"{self._n_parts:06d}.h5", self._unwritten[0], part=True)
+            self._n_parts += 1
+            self._keep |= _has_images(self._unwritten.pop(0))
 
     def _clear(self, parts: list[Path]) -> None:
         for part in parts:

@@ -62,7 +62,7 @@ def methods_paragraph(sessions: Sequence[Recording]) -> str:
         f"Before each phase it was calibrated at {setting('calibration', 'points')} points and "
         f"validated at {setting('calibration', 'validation_points')} others.",
         f"Over participants, the calibrations in force had these means: {start}.",
-        f"At the ends of the phases, mean accuracy was {degrees(end_deg)}."
+        f"At the end of their use, mean accuracy was {degrees(end_deg)}."
         if pd.notna(end_deg)
         else "",
         "Data loss while images were shown was "

@@ -11,7 +11,7 @@ from .session import Recording
 
 MEASURES = ["accuracy_deg", "rms_deg", "sd_deg", "loss"]
 # Why a validation was made: to judge a new calibration, or to measure its drift.
-AFTER_CALIBRATION, END_OF_PHASE = "calibration", "end of phase"
+AFTER_CALIBRATION, DRIFT = "calibration", "drift"
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class SessionQuality:
             n_trials=len(trials),
             n_planned=int((recording.plan["role"] == "main").sum()),
             at_calibration=in_force(AFTER_CALIBRATION),
-            at_phase_end=in_force(END_OF_PHASE),
+            at_phase_end=in_force(DRIFT),
             loss=float(trials["loss"].mean()),
             n_late=int(trials["late"].sum()),
             n_repeated=int(trials["repeated"].sum()),

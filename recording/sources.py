@@ -16,7 +16,7 @@ from .datasets import LAYOUTS, read_dataset
 from .exclusion import EXCLUSION_COLUMNS, describe_exclusions, excluded_trials
 from .journal import list_sessions, read
 from .methods import methods_paragraph
-from .quality import main_trials
+from .quality import DRIFT, main_trials, trial_accuracy
 from .session import Recording, table
 
 
@@ -139,6 +139,8 @@ def _load_study(study: Study, include_simulated: bool) -> Source:
     ):
         if n := sum(session.trials[flag].sum() for session in kept):
             notes.append(f"{n} trials {what}, and are kept. exclusion.{flag}_trials drops them.")
+    if n := sum(trial_accuracy(session, DRIFT).isna().sum() for session in kept):
+        notes.append(f"Drift was not measured after {n} trials, so no rule on it applies to them.")
     return Source(
         study.folder,
         pd.concat(tables, ignore_index=True).drop(columns="trial"),

@@ -76,7 +76,9 @@ def test_no_gaze_is_never_within_the_limits():
 
 
 @pytest.mark.parametrize("rate_hz", [60, 500, 2000])
-def test_the_rate_is_measured_through_gaps_and_rounded_stamps(rate_hz):
+def test_the_rate_is_measured_through_lost_samples_and_rounded_stamps(rate_hz):
     t_ms = np.floor(np.arange(0, 2000, 1000 / rate_hz))
-    samples = pd.DataFrame({"t_ms": np.r_[t_ms, t_ms + 5000]})
+    samples = pd.DataFrame({"tracker_ms": np.r_[t_ms, t_ms + 5000]}).sample(
+        frac=0.8, random_state=0
+    )
     assert measured_rate_hz(samples) == pytest.approx(rate_hz, rel=0.01)

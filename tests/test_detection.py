@@ -84,3 +84,14 @@ def test_the_simulated_eye_plays_each_fixation_for_its_duration():
     fixations = [(*m.target, m.end_ms - m.start_ms) for m in played if m.kind == "fixation"]
     np.testing.assert_allclose(fixations, looks)
     assert {m.kind for m in played} == {"fixation", "saccade", "blink", "away"}
+
+
+@pytest.mark.parametrize("rate_hz", [60, 120, 500])
+def test_small_saccades_are_found_in_noise_at_the_precision_limit(rate_hz):
+    rng, t = np.random.default_rng(0), np.arange(0, 200 * 330, 1000 / rate_hz)
+    corners = np.ravel([(330 * n, 330 * n + 300) for n in range(200)])
+    stops = np.cumsum(2 * np.exp(2j * np.pi * rng.random(200)))  # 2° apart
+    x, y = (np.interp(t, corners, np.repeat(axis, 2)) for axis in (stops.real, stops.imag))
+    found = detect_fixations(t, *rng.normal([x, y], 0.25))
+    assert len(found) == pytest.approx(200, abs=4)
+    assert (found["offset_ms"] - found["onset_ms"]).mean() == pytest.approx(300, rel=0.08)

@@ -30,7 +30,7 @@ def recorded(study):
     blank = dict.fromkeys(COLUMNS["validations"], 0) | {"rms_deg": 0.1, "sd_deg": 0.2}
     measured = [
         (0, "calibration", 0.4),
-        (0, "end of phase", 2.5),
+        (0, "drift", 2.5),
         (1, "calibration", 9),
         (2, "calibration", 1.2),
     ]

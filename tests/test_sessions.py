@@ -179,7 +179,7 @@ def test_validation_gives_back_an_injected_offset_noise_and_loss(tmp_path):
     measured = own[["accuracy_deg", "rms_deg", "sd_deg", "loss"]].mean()
     np.testing.assert_allclose(measured, [0.8, 0.2 * 2, 0.2 * 2**0.5, 0.1], rtol=0.1)
     assert other["accuracy_deg"].mean() == pytest.approx(1.8, rel=0.1)
-    assert validation_table(recording)["purpose"].tolist() == ["calibration", "end of phase"] * 2
+    assert validation_table(recording)["purpose"].tolist() == ["calibration", "drift"] * 2
 
 
 @needs_x
@@ -206,6 +206,11 @@ def test_the_operators_menu_and_the_drift_check(tmp_path, desktop):
     ]
     assert recording.trials["drift_deg"][0] == pytest.approx(2, rel=0.1)
     assert recording.logged("changed eye") == ["right"] and recording.header.dominant_eye == "left"
+    assert validation_table(recording)["purpose"].tolist() == [
+        "calibration",
+        "drift",
+        "calibration",
+    ]
     assert recording.logged("skipped") == [f"0 {recording.plan['image'][0]}"]
     assert recording.calibrations["accepted"].all() and recording.calibrations["problems"].all()
 

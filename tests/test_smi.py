@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from gazelab.experiment.smi_device.link import Link, Sample, parse_sample
 from gazelab.experiment.smi_simulator import Faults
-from gazelab.experiment.tracker_clock import TrackerClock
+from gazelab.experiment.tracker_clock import SteppingClock, TrackerClock
 from gazelab.recording import read
 from gazelab.recording.quality import validation_table
 from helpers import GAZELAB, edit, gazelab
@@ -70,6 +70,19 @@ def test_the_clock_is_followed_through_delays_a_stall_and_a_bad_stamp(drift):
     assert clock.drift == pytest.approx(-drift, abs=10e-6)
 
 
+@pytest.mark.parametrize("step_s", [0, 0.3, -0.3, -5, 4000, -4000])
+def test_a_step_in_the_clock_is_told_from_a_backlog_and_a_bad_stamp(step_s):
+    ours = np.arange(0, 30, 0.004)
+    stamps = 5000 + ours + step_s * (ours > 20)
+    arrivals = ours + np.random.default_rng(0).uniform(0, 0.003, len(ours))
+    arrivals[(ours > 5) & (ours < 8)] = 8
+    stamps[[3000, 3100]] += [90, -90]
+    clock = SteppingClock()
+    dated = [pair for n in range(len(ours)) for pair in clock.date(stamps[n], arrivals[n], ours[n])]
+    assert (clock.n_steps, clock.n_dropped, len(dated)) == (step_s != 0, 2, len(ours) - 2)
+    np.testing.assert_allclose(*np.transpose(dated), atol=0.004)
+
+
 @needs_x
 def test_a_session_on_a_bad_network(tmp_path, desktop):
     study = quick_study(tmp_path, 8, target_ms=1000, duration_ms=800)
@@ -100,9 +113,8 @@ def test_a_session_on_a_bad_network(tmp_path, desktop):
     assert 0.005 < 1 - len(first) / (trials["offset_ms"][3] - trials["onset_ms"][0]) * 4 < 0.06
     assert samples["tracker_ms"].is_monotonic_increasing and samples["tracker_ms"].is_unique
     assert np.diff(first["t_ms"]).min() > 3 and trials["loss"].max() > 0.5
-    (native,) = tmp_path.glob("p1_*.idf")
+    (native,) = (tmp_path / name for name in recording.logged("native file"))
     assert sum(f"MSG {name}" in native.read_text() for name in trials["image"]) >= 5
-    assert recording.logged("native file") == [native.name]
 
 
 @needs_x
@@ -113,7 +125,7 @@ def test_a_failed_calibration_shows_no_old_figures_and_cannot_be_accepted(tmp_pa
             session.wait_for("phase 1,")
             faults.lost_eye = "left"
             session.wait_for("The left eye has been lost")
-            session.wait_for("End of phase 1")
+            session.wait_for("Drift in phase 1")
             faults.silent = True
             session.wait_for("Not good: iView X did not start the calibration")
         desktop.do("key", "a", "space", "sleep", 0.5, "key", "Escape", "sleep", 0.5, "key", "q")
@@ -126,7 +138,13 @@ def test_a_failed_calibration_shows_no_old_figures_and_cannot_be_accepted(tmp_pa
     )
     with iview(study, folder=tmp_path):
         gazelab("fetch", study, "--participant", "p1")
-        until(lambda: list(tmp_path.glob("p1_*.idf")))
+        until((native := tmp_path / recording.logged("native file")[0]).exists)
+        # The next session saves that memory before it clears it, and p1 can then get no other's.
+        native.unlink()
+        with running(study, "--participant", "p2", env=desktop.env) as session:
+            session.wait_for("Set-up")
+        until(native.exists)
+        assert "later session" in gazelab("fetch", study, "--participant", "p1", ok=False).stderr
 
 
 @needs_x

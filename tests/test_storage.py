@@ -124,6 +124,33 @@ def test_a_file_that_windows_has_locked_is_tried_again(study, monkeypatch):
     assert len(read(store_session(study, "p1")).trials) == 2 and not refusals
 
 
+def test_an_old_copy_never_replaces_a_newer_journal(study):
+    path = store_session(study, "p1", complete=False)
+    old = path.read_bytes()
+    journal = Journal(path, resume=True)
+    journal.append(one_trial(study))
+    path.write_bytes(old)
+    with pytest.raises(GazelabError):
+        journal.close()
+    for attempt in (read, lambda path: Journal(path, resume=True)):
+        with pytest.raises(InputError, match="holds more of the session"):
+            attempt(path)
+    path.unlink()
+    assert len(read(path).trials) == 3
+
+
+def test_a_part_that_could_not_be_written_is_tried_again(study, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    journal = Journal(study / "sessions/p1.h5")
+    with monkeypatch.context() as patch, pytest.raises(GazelabError, match="No space left"):
+        patch.setattr("os.fsync", full)
+        journal.append(one_trial(study))
+    journal.close()
+    assert len(read(journal.path).trials) == 1
+
+
 def test_a_file_is_synced_before_it_gets_its_name(study, tmp_path, monkeypatch):
     named_at_sync = []
     monkeypatch.setattr("os.fsync", lambda _: named_at_sync.append((tmp_path / "a.h5").exists()))

@@ -12,13 +12,11 @@ from psychopy.iohub.devices import Computer
 from psychopy.iohub.devices.eyetracker import EyeTrackerDevice
 
 from ..iohub_names import BINOCULAR, CALIBRATION_TYPES, LOST_STATUS, emit
-from ..tracker_clock import TrackerClock
+from ..tracker_clock import SteppingClock
 from .calibration import Exchange, Point, lead_calibration
 from .link import SAMPLE_FORMAT, Link, Sample, parse_sample
 
 _RESTART_S = 0.5  # of silence, before the stream is asked for again
-_EARLY_S, _BEHIND_S = 0.5, 2.0  # beyond these, a time stamp cannot be right
-_JUMP_SAMPLES = 5  # unless this many in a row agree that the tracker's clock has jumped
 _REPEATS = 3  # of a command that does no harm twice, since any datagram can be lost
 
 
@@ -31,12 +29,12 @@ class EyeTracker(EyeTrackerDevice):
         super().__init__(*args, **kwargs)
         self._settings: Any = kwargs["dconfig"]
         self._link: Link | None = None
-        self._clock, self._exchange = TrackerClock(), Exchange()
+        self._dater, self._exchange = SteppingClock[Sample](), Exchange()
         self._replies: dict[str, list[str]] = {}
         self._examples: dict[str, str] = {}
         self._counts: Counter[str] = Counter()
         self._stamps: deque[float] = deque(maxlen=64)
-        self._problem, self._doubtful, self._heard_s = "", 0, -math.inf
+        self._problem, self._heard_s = "", -math.inf
         self._latest_sample = self._latest_gaze_position = None
         self.setConnectionState(True)
 
@@ -62,14 +60,16 @@ class EyeTracker(EyeTrackerDevice):
             "device": " ".join(self._replies.get("dev", [])),
             "version": " ".join(self._replies.get("ver", [])),
             "rate_hz": float(rate) if rate.isdecimal() else 0.0,
-            "clock_offset_s": self._clock.offset_s,
-            "clock_drift_ppm": self._clock.drift * 1e6,
+            "clock_offset_s": self._dater.clock.offset_s,
+            "clock_drift_ppm": self._dater.clock.drift * 1e6,
+            "clock_steps": self._dater.n_steps,
+            "impossible_stamps": self._dater.n_dropped,
             "counts": {**self._counts, "cut short": self._link.n_cut_short if self._link else 0},
             "examples": self._examples,
         }
 
     def trackerSec(self) -> Any:
-        return Computer.getTime() - self._clock.offset_s
+        return Computer.getTime() - self._dater.clock.offset_s
 
     trackerTime = trackerSec
 
@@ -215,27 +215,21 @@ class EyeTracker(EyeTrackerDevice):
             self._send("ET_STR")
 
     def _take(self, sample: Sample, arrival_s: float) -> str:
-        """Report a sample if its time stamp can be right, and say what kind of line it was."""
-        clock, stamp_s = self._clock, sample.tracker_s
+        """Pass a sample on, and say what kind of line it was."""
         self._heard_s = arrival_s
-        if stamp_s in self._stamps:
+        if sample.tracker_s in self._stamps:
             return "repeated"
-        early, behind = (
-            clock.to_ours(stamp_s) - arrival_s > _EARLY_S,
-            clock.latest_s - stamp_s > _BEHIND_S,
-        )
-        self._doubtful = self._doubtful + 1 if clock.started and (early or behind) else 0
-        if self._doubtful >= _JUMP_SAMPLES:
-            clock = self._clock = TrackerClock()
-            self._counts["clock jumps"] += 1
-            self._doubtful = 0
-        elif self._doubtful:
-            return "impossible time"
-        self._stamps.append(stamp_s)
-        clock.observe(stamp_s, arrival_s)
+        self._stamps.append(sample.tracker_s)
+        for t_s, dated in self._dater.date(sample.tracker_s, arrival_s, sample):
+            self._report(dated, t_s)
+        return f"sample with {' and '.join(sample.eyes) or 'no'} eye"
 
+    def _report(self, sample: Sample, t_s: float) -> None:
         swap = self._settings["runtime_settings"]["swap_eyes"]
-        fields: dict[str, float] = {"device_time": stamp_s, "status": sum(LOST_STATUS.values())}
+        fields: dict[str, float] = {
+            "device_time": sample.tracker_s,
+            "status": sum(LOST_STATUS.values()),
+        }
         positions = []
         for sent_as, (x_px, y_px, pupil) in sample.eyes.items():
             eye = {"left": "right", "right": "left"}[sent_as] if swap else sent_as
@@ -246,8 +240,7 @@ class EyeTracker(EyeTrackerDevice):
             fields["status"] -= LOST_STATUS[eye]
         mean = tuple(sum(axis) / len(positions) for axis in zip(*positions, strict=True))
         self._latest_gaze_position = mean or None
-        self._latest_sample = emit(self, BINOCULAR, clock.to_ours(stamp_s), fields)
-        return f"sample with {' and '.join(sample.eyes) or 'no'} eye"
+        self._latest_sample = emit(self, BINOCULAR, t_s, fields)
 
     def _bounds(self) -> tuple[int, int, int, int]:
         display: Any = self._display_device

@@ -29,8 +29,6 @@ class Request:
     ----------
     records
         A session is to be recorded, and not just a check made or a file fetched.
-    afresh
-        No crashed session can still have data in the tracker's memory.
     """
 
     study: Study
@@ -39,7 +37,6 @@ class Request:
     replay: Path | None = None
     unattended: bool = False
     records: bool = True
-    afresh: bool = False
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,11 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
+
+import pandas as pd
 
 from ...recording.files import whole_file
 from ...recording.session import Eye
@@ -90,9 +93,11 @@ class EyeLinkTracker(Tracker):
     def image_shown(self, trial: int, slide: Slide) -> None:
         item, at = slide.item, slide.placement
         # Data Viewer looks for the image from the EDF's folder, and cuts its path at a space.
-        path = os.path.relpath(
-            item.image.path.resolve(), self.request.study.session_folder.resolve()
-        )
+        path = item.image.name
+        with suppress(ValueError):  # on Windows, there is no path from one drive to another
+            path = os.path.relpath(
+                item.image.path.resolve(), self.request.study.session_folder.resolve()
+            )
         path = "/".join(map(plain, Path(path).parts))[-90:]
         variables = {"image": plain(item.image.name), "phase": item.phase, "role": item.image.role}
         self.mark(f"TRIALID {trial}")
@@ -112,7 +117,7 @@ class EyeLinkTracker(Tracker):
         failures = []
         for name in reversed(names):
             number = names.index(name) + 1
-            path = session.with_suffix(".edf" if number == 1 else f".{number}.edf")
+            path = session.with_name(session.stem + (f"+{number}.edf" if number > 1 else ".edf"))
             if path.exists():
                 yield f"{path} is here already."
             elif problem := self._fetch(f"{name}.EDF", path):
@@ -121,6 +126,12 @@ class EyeLinkTracker(Tracker):
                 yield f"Fetched {path} ({path.stat().st_size:,} bytes)."
         if failures:
             raise TrackerError(" ".join(failures))
+
+    def correct(self, rows: pd.DataFrame, eye: Eye) -> pd.DataFrame:
+        """In events, the plug-in passes on the huge number that stands for lost gaze."""
+        if "kind" in rows:
+            rows.loc[rows["x_px"].abs() > 30_000, ["x_px", "y_px"]] = float("nan")
+        return rows
 
     def _fetch(self, name: str, path: Path) -> str:
         # Into the server's folder first: a transfer that hangs or stops short leaves nothing.

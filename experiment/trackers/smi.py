@@ -5,6 +5,8 @@ from datetime import datetime
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from psychopy import prefs
+
 from ...recording.session import Eye
 from ...stimuli import Screen
 from ..hub import Hub, TrackerError
@@ -45,8 +47,12 @@ class SmiTracker(Tracker):
         self.rate_hz = found["rate_hz"] or self.rate_hz
         if SIMULATOR in found["device"]:
             self.simulated, self.gaze_source, self.model = True, SIMULATOR, SIMULATOR
-        if self.request.afresh:
+        if self.native_name:
+            # Whatever became of the last session, its data is saved before it is cleared.
+            if owner := self._owner():
+                self.save_memory(owner)
             hub.tracker("clearRecording")
+            self._owner_file.write_text(self.remote_path(self.native_name), encoding="ascii")
 
     def calibrate(self, screens: Screens, eye: Eye) -> Outcome:
         def show(point: tuple[float, float] | None) -> None:
@@ -70,11 +76,29 @@ class SmiTracker(Tracker):
         self.mark(f"trial {trial}")
 
     def save_native(self, names: list[str], session: Path) -> Iterator[str]:
-        """What a crashed start recorded is still in iView X's memory, and goes into this file."""
-        path = str(PureWindowsPath(self.settings.smi.folder, names[-1]))
+        if PureWindowsPath(owner := self._owner()).name not in names:
+            raise TrackerError(
+                "iView X's memory has gone to a later session. It was asked to save "
+                f"{', '.join(names)} before that: look on its computer."
+            )
+        yield self.save_memory(owner)
+
+    def save_memory(self, path: str) -> str:
+        """iView X leaves an existing file as it is, so asking twice does no harm."""
         if not self.hub.tracker("saveRecording", path):
             raise TrackerError("iView X does not answer.")
-        yield f"Asked iView X to save {path} on its own computer. It does not confirm that."
+        return f"Asked iView X to save {path} on its own computer. It does not confirm that."
+
+    def remote_path(self, name: str) -> str:
+        return str(PureWindowsPath(self.settings.smi.folder, name))
+
+    @property
+    def _owner_file(self) -> Path:
+        """It names the file that the tracker's memory belongs in, whichever study used it last."""
+        return Path(prefs.paths["userPrefsDir"], f"gazelab-iview-{self.settings.smi.address}.txt")
+
+    def _owner(self) -> str:
+        return self._owner_file.read_text(encoding="ascii") if self._owner_file.exists() else ""
 
     def diagnostics(self) -> dict[str, Any]:
         return self.hub.tracker("describe")
