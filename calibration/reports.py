@@ -10,7 +10,7 @@ from ..recording.files import write_text
 from ..recording.methods import methods_paragraph
 from ..recording.pages import degrees, percent, render
 from ..recording.quality import SessionQuality, validation_table
-from ..recording.sources import read_sessions
+from ..recording.studies import read_sessions
 from ..stimuli import Study
 
 _HERE = Path(__file__).parent

@@ -1,5 +1,6 @@
 """The operator's commands."""
 
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -28,15 +29,22 @@ def init(
     """Make a study with the paper's protocol from a folder of images."""
     from ..analysis.faces import best_detector
     from ..stimuli import create_study
+    from ..stimuli.errors import some
     from ..stimuli.images import list_images
 
-    n_found, faces = len(list_images(images)), best_detector()
+    found, faces = list_images(images), best_detector()
+    n_found = len(found)
     made = create_study(study, images, faces=faces, count=count, seed=seed, manifest=manifest)
     print(f"Wrote {made.file}")
     if (n_taken := len(made.settings.images.files or ())) < n_found:
         print(
             f"Took {n_taken} of the {n_found} images, by seed {seed}. --count {n_found} takes all."
         )
+    if others := sorted(
+        {path.name for path in images.iterdir() if path.name[0] != "."}
+        - {path.name for path in found}
+    ):
+        print(f"Passed over, as folders or files of a kind that cannot be shown: {some(others)}")
     _describe(study)
     if faces != "yunet":
         print(
@@ -82,11 +90,14 @@ def run(
 ) -> None:
     """Record one participant's session to STUDY/sessions/ID.h5."""
     require_experiment()
+    from ..experiment.prompts import SessionEnded
     from ..experiment.run import run_session
 
-    run_session(
-        study, participant, tracker=tracker, replay=replay, unattended=unattended, resume=resume
-    )
+    options = {"tracker": tracker, "replay": replay, "unattended": unattended, "resume": resume}
+    try:
+        run_session(study, participant, **options)
+    except SessionEnded as choice:  # no fault, but no complete session either
+        sys.exit(str(choice))
 
 
 def fetch(study: StudyFolder, participant: Annotated[str, Option(help="Whose session.")]) -> None:

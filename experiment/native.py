@@ -20,7 +20,7 @@ def save_native_files(tracker: Tracker, names: list[str], session: Path) -> None
             log.info(message)
     except (GazelabError, OSError) as error:
         log.warning(
-            "The tracker's own file was not saved: %s\nTry again with: gazelab fetch %s "
+            'The tracker\'s own file was not saved: %s\nTry again with: gazelab fetch "%s" '
             "--participant %s",
             *(error, session.parent.parent, session.stem),
         )

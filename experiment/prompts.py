@@ -14,7 +14,7 @@ from .screens import Screens
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-_MAX_ANSWER_LENGTH = 500
+_MAX_ANSWER_LENGTH = 1000
 QUIT = "Q: end the session and keep its data"
 
 
@@ -131,7 +131,9 @@ def _question_scene(question: Question, typed: str, problem: str) -> Scene:
             Text(line, 0.26 + 0.06 * number, x=0.65, align="left", colour="yellow" * chosen)
         )
     if not question.choices:
-        scene.append(Text(f"{typed}_"))
+        scene.append(Text(f"{typed}_", size=0.036 if len(typed) < 300 else 0.024))
+        if len(typed) == _MAX_ANSWER_LENGTH:
+            problem = "The answer is as long as it can be."
     return [*scene, Text(problem, 0.87, 0.03)] if problem else scene
 
 

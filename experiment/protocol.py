@@ -5,6 +5,7 @@ import logging
 import pandas as pd
 
 from ..recording import Recording
+from ..recording.pages import count
 from ..stimuli.settings import Question
 from .eye_setup import EyeSetup
 from .resume import Item, remaining
@@ -27,7 +28,7 @@ def run_protocol(rig: Rig, items: list[Item], plan: pd.DataFrame, past: Recordin
     past = past or Recording(recorder.header)
     to_show, setup = remaining(items, past), EyeSetup(rig, past)
     slideshow = Slideshow(rig, setup, past, len(items))
-    _check_set_up(rig, len(to_show))
+    _check_set_up(rig, len(to_show), resuming=bool(past.header.dominant_eye))
 
     if past.header.dominant_eye:
         eye = [past.header.dominant_eye, *past.logged("changed eye")][-1]
@@ -47,10 +48,10 @@ def run_protocol(rig: Rig, items: list[Item], plan: pd.DataFrame, past: Recordin
         log.info("Step %d of 7: calibration of the %s eye", step, recorder.eye)
         setup.calibrate(phase)
         if practice:
-            log.info("Practice: %d images", len(practice))
+            log.info("Practice: %s", count(len(practice), "image"))
             rig.prompts.message(texts.warm_up)
             slideshow.run(practice)
-        log.info("Step %d of 7: phase %d, %d images", step + 1, phase, len(images))
+        log.info("Step %d of 7: phase %d, %s", step + 1, phase, count(len(images), "image"))
         rig.prompts.message(texts.phase)
         slideshow.run(images)
         setup.measure_drift(phase)
@@ -68,12 +69,13 @@ def run_protocol(rig: Rig, items: list[Item], plan: pd.DataFrame, past: Recordin
     rig.prompts.message(texts.goodbye)
 
 
-def _check_set_up(rig: Rig, n_images: int) -> None:
+def _check_set_up(rig: Rig, n_images: int, *, resuming: bool) -> None:
     header, screen = rig.recorder.header, rig.screens.screen
     log.info("Set-up")
     rig.prompts.message(
         "Operator: is this right?\n\n"
-        f"Participant {header.participant}, {n_images} images to show\n"
+        f"{'Resuming' if resuming else 'Participant'} {header.participant}, "
+        f"{count(n_images, 'image')} to show\n"
         f"Tracker: {header.tracker_model}{' (not real gaze)' if header.simulated else ''}\n"
         f"Screen: {screen.width_cm:g} × {screen.height_cm:g} cm, "
         f"{screen.width_px} × {screen.height_px} pixels\n"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..calibration.reports import write_session_report
 from ..recording.journal import RESERVE_BYTES, Journal, session_path
+from ..recording.pages import count
 from ..stimuli import GazelabError, InputError, Plan, Study, load_study, plan_session
 from ..stimuli.images import check_images
 from .clock import set_clock
@@ -111,7 +112,8 @@ def _check_screen(study: Study, unattended: bool) -> None:
 
 def _report(journal: Journal) -> None:
     if recording := journal.recording:
-        counts = f"{len(recording.trials)} trials, {len(recording.fixations)} fixations"
+        counts = count(len(recording.trials), "trial")
+        counts += ", " + count(len(recording.fixations), "fixation")
         ending = "" if recording.header.complete else ". It is unfinished: --resume goes on"
         log.info("Saved %s: %s%s", journal.path, counts, ending)
         log.info("Quality report: %s", write_session_report(journal.path, recording))

@@ -8,6 +8,7 @@
 """
 
 import os
+import shutil
 import sys
 import threading
 from collections import deque
@@ -67,6 +68,7 @@ class _Service(iohub.udpServer):
 
 def _exit_with_parent(pipe: BinaryIO) -> None:
     pipe.read()
+    shutil.rmtree(sys.argv[1], ignore_errors=True)  # a parent that was killed cannot
     os._exit(0)
 
 

@@ -22,7 +22,10 @@ _BLANK_MS = 500  # before a run of images, so that gaze is known at its first on
 _STRAGGLERS_MS = 120  # for a trial's last samples to arrive
 _SILENCE_MS = 1000
 _STEADY_MS = 200  # of gaze near the cross, to pass a drift check
-_SILENT = "The tracker has stopped sending samples. Check the participant and the connection."
+_SILENT = (
+    "The tracker has stopped sending samples, so the last image may lack gaze. Check the "
+    "participant and the connection. If the tracker was restarted, calibrate again."
+)
 
 
 class Slideshow:

@@ -32,6 +32,11 @@ def read_dataset(folder: Path) -> tuple[pd.DataFrame, dict[str, Path], Path]:
     if np.abs([x, y]).max() <= 1.5:
         raise InputError(f"{file}: x and y look like fractions of the image. Give them in pixels.")
     flags = {"before_onset": fixations["onset_ms"] < 0, "off_image": off_image(x, y, width, height)}
+    if (share_off := flags["off_image"].mean()) > 0.5 and len(x) >= 20:
+        raise InputError(
+            f"{file}: {share_off:.0%} of the fixations lie off their images. Give x and y in each "
+            "image's own pixels, from its top left, and not from the centre or on the screen."
+        )
     return fixations.assign(**flags), images, file
 
 

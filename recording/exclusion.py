@@ -14,6 +14,7 @@ def excluded_trials(recording: Recording, rules: ExclusionSettings) -> pd.DataFr
     """A row for each main trial that a rule leaves out, with the first rule that does."""
     trials, participant = main_trials(recording), recording.header.participant
     broken: dict[str, pd.Series | bool] = {"participants": participant in rules.participants}
+    broken["images"] = trials["image"].isin(rules.images)
     measured = {
         "max_session_loss": trials["loss"].mean(),
         "max_accuracy_deg": trial_accuracy(recording, AFTER_CALIBRATION),

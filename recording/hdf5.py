@@ -71,7 +71,7 @@ def _read(path: Path) -> tuple[Header, Records]:
         raise
     except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(
-            f"{path}: not an HDF5 session, or damaged ({error}). Copy it again from its source."
+            f"{path}: not an HDF5 session, or damaged ({error}). Copy it again, or move it away."
         ) from error
 
 

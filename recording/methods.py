@@ -11,7 +11,7 @@ from .quality import MEASURES, Quality, SessionQuality, main_trials
 from .session import Recording
 
 
-def methods_paragraph(sessions: Sequence[Recording]) -> str:
+def methods_paragraph(sessions: Sequence[Recording], n_excluded: int = 0) -> str:
     """Where sessions differ, each value is named. Brackets mark what no file can know."""
     if not sessions:
         return ""
@@ -23,6 +23,9 @@ def methods_paragraph(sessions: Sequence[Recording]) -> str:
     )
     end_deg = pd.Series([q.at_phase_end.accuracy_deg for q in qualities]).mean()
     other_eye = sum(any(main_trials(s)["eye"] != s.header.dominant_eye) for s in sessions)
+
+    n_extra = [sum(session.plan["role"] != "main") for session in sessions]
+    n_trials = sum(quality.n_trials for quality in qualities)
 
     def setting(section: str, key: str) -> str:
         values = (entry[section][key] for entry in settings)
@@ -40,10 +43,13 @@ def methods_paragraph(sessions: Sequence[Recording]) -> str:
     }
     sentences = [
         "These sessions include simulated gaze." if any(h.simulated for h in headers) else "",
-        f"{count(len(sessions), 'participant')} freely viewed "
+        f"{count(len(sessions), 'participant')} freely viewed a set of "
         f"{_each(str(q.n_planned) for q in qualities)} images in two phases, in "
         f"{setting('protocol', 'order')} order, for {setting('protocol', 'duration_ms')} ms each, "
         f"on a {screens} [head restraint].",
+        f"There were also {_each(map(str, n_extra))} practice or filler images."
+        if any(n_extra)
+        else "",
         "Each image followed the last "
         f"{_each(gaps[s['protocol']['between_trials']] for s in settings)}.",
         f"Room lighting: {_each(h.lighting or '[not recorded]' for h in headers)}.",
@@ -69,6 +75,8 @@ def methods_paragraph(sessions: Sequence[Recording]) -> str:
         f"{percent(pd.Series([q.loss for q in qualities]).mean())}.",
         "Fixations of at least 50 ms were detected by a velocity threshold that adapts to the "
         f"noise ({_each(h.fixation_detector for h in headers)}).",
+        f"There were {count(n_trials, 'trial')}"
+        + (f", after {n_excluded} were excluded [criteria]." if n_excluded else "."),
     ]
     return " ".join(filter(None, sentences))
 

@@ -28,6 +28,8 @@ class Quality:
         return cls(*points[MEASURES].mean())
 
     def __str__(self) -> str:
+        if np.isnan(self.accuracy_deg):
+            return "no gaze was measured"
         return (
             f"accuracy {degrees(self.accuracy_deg)}, precision {degrees(self.rms_deg)} RMS and "
             f"{degrees(self.sd_deg)} SD, data loss {percent(self.loss)}"

@@ -177,6 +177,7 @@ class Recording:
             "rate_hz": header.rate_hz,
             "eyes": [eye for eye in EYES if self.samples[f"{eye}_x_px"].notna().any()],
             "dominant_eye": header.dominant_eye,
+            "eyes_analysed": list(self.trials["eye"].unique()),
             "n_trials": len(self.trials),
             "n_samples": len(self.samples),
             "n_fixations": len(self.fixations),

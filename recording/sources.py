@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
-from tqdm import tqdm
 
 from ..stimuli import InputError, Study, load_study
 from ..stimuli.errors import some
@@ -14,10 +13,10 @@ from ..stimuli.settings import AnalysisSettings
 from ..stimuli.study import STUDY_FILE
 from .datasets import LAYOUTS, read_dataset
 from .exclusion import EXCLUSION_COLUMNS, describe_exclusions, excluded_trials
-from .journal import list_sessions, read
 from .methods import methods_paragraph
-from .quality import DRIFT, main_trials, trial_accuracy
-from .session import Recording, table
+from .quality import main_trials
+from .session import Recording
+from .studies import caveats, read_sessions
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +31,7 @@ class Source:
     files
         The SHA-256 of each file that fixations came from.
     simulated
-        The participants whose gaze came from the mouse or the replay tracker.
+        The participants whose gaze came from the mouse, a replay or a simulator.
     exclusions
         The trials that the study's rules leave out: ``participant, trial, image, reason``.
     methods
@@ -76,23 +75,18 @@ def load_source(
             f"{folder}: neither a study nor a data set. "
             f"Name a folder that holds {STUDY_FILE}, or {LAYOUTS}."
         )
-    if px_per_degree is None or not 1 <= px_per_degree < math.inf:
+    if px_per_degree is None:
         raise InputError(
             f"{folder}: a data set does not say how large its images looked. "
-            "Give --px-per-degree, the image pixels in one degree (1 or more)."
+            "Give --px-per-degree, the image pixels in one degree."
+        )
+    if not 1 <= px_per_degree < math.inf:
+        raise InputError(
+            f"--px-per-degree is {px_per_degree:g}. Give pixels per degree, such as 35."
         )
     fixations, images, file = read_dataset(folder)
     fixations = fixations.assign(px_per_degree=float(px_per_degree))
     return Source(folder, fixations, images, {file.name: file_sha256(file)})
-
-
-def read_sessions(study: Study) -> dict[Path, Recording]:
-    """Every session that has a trial, without its samples, so that memory stays small."""
-    paths = list_sessions(study.session_folder)
-    bar = tqdm(paths, "Reading sessions", leave=False, disable=None, unit="session")
-    raw = {name: table(name) for name in ("samples", "events")}
-    sessions = {path: replace(read(path), **raw) for path in bar}
-    return {path: session for path, session in sessions.items() if len(session.trials)}
 
 
 def _load_study(study: Study, include_simulated: bool) -> Source:
@@ -102,24 +96,14 @@ def _load_study(study: Study, include_simulated: bool) -> Source:
             f"{study.session_folder}: no sessions yet. "
             f"Record one with: gazelab run {study.folder} --participant ID"
         )
-    _require_distinct(sessions)
     notes = []
     simulated = [s.header.participant for s in sessions.values() if s.header.simulated]
     if 0 < len(simulated) < len(sessions) and not include_simulated:
         notes.append(f"Simulated sessions are left out: {some(simulated, 20)}.")
         sessions = {path: s for path, s in sessions.items() if not s.header.simulated}
         simulated = []
-    if unfinished := [s.header.participant for s in sessions.values() if not s.header.complete]:
-        notes.append(f"Unfinished sessions give the trials that they have: {some(unfinished, 20)}.")
 
     rules = study.settings.exclusion
-    if unknown := set(rules.participants) - {
-        path.stem for path in list_sessions(study.session_folder)
-    }:
-        raise InputError(
-            f"{study.file}: exclusion.participants names {some(sorted(unknown))}, "
-            "who has no session. Correct the ID."
-        )
     exclusions = pd.concat(
         [excluded_trials(s, rules) for s in sessions.values()], ignore_index=True
     )
@@ -133,14 +117,7 @@ def _load_study(study: Study, include_simulated: bool) -> Source:
             kept.append(replace(session, trials=trials))
         shown |= set(zip(trials["image"], trials["sha256"], strict=True))
         tables.append(session.fixations.merge(trials[["trial", "px_per_degree"]], on="trial"))
-    for flag, what in (
-        ("repeated", "show an image again after a break-off"),
-        ("late", "are off by over a frame"),
-    ):
-        if n := sum(session.trials[flag].sum() for session in kept):
-            notes.append(f"{n} trials {what}, and are kept. exclusion.{flag}_trials drops them.")
-    if n := sum(trial_accuracy(session, DRIFT).isna().sum() for session in kept):
-        notes.append(f"Drift was not measured after {n} trials, so no rule on it applies to them.")
+    notes += caveats(study, kept)
     return Source(
         study.folder,
         pd.concat(tables, ignore_index=True).drop(columns="trial"),
@@ -150,19 +127,8 @@ def _load_study(study: Study, include_simulated: bool) -> Source:
         simulated,
         notes,
         exclusions,
-        methods_paragraph(kept),
+        methods_paragraph(kept, len(exclusions)),
     )
-
-
-def _require_distinct(sessions: dict[Path, Recording]) -> None:
-    """A stray copy of a file would count its viewer twice."""
-    seen: dict[str, Path] = {}
-    for path, session in sessions.items():
-        if (other := seen.setdefault(session.header.participant, path)) != path:
-            raise InputError(
-                f"{path} and {other} both hold participant {session.header.participant!r}. "
-                "Move one out of the folder."
-            )
 
 
 def _shown_image(study: Study, name: str, sha256: str) -> Path:

@@ -65,5 +65,9 @@ def study_images(study: Study) -> list[Stimulus]:
 
 def _extras(study: Study, entries: list[str], role: Role) -> list[Stimulus]:
     paths = [study.folder / entry for entry in entries]
+    if missing := [str(path) for path in paths if not path.exists()]:
+        raise InputError(
+            f"{study.file}: the {role} entry {some(missing)} does not exist. Correct it."
+        )
     files = [file for path in paths for file in (list_images(path) if path.is_dir() else [path])]
     return [Stimulus(file.name, file, role) for file in files]

@@ -69,6 +69,7 @@ class CalibrationSettings(Section):
 
 class ExclusionSettings(Section):
     participants: list[str] = []
+    images: list[str] = []
     max_session_loss: _Share | None = None
     max_trial_loss: _Share | None = None
     max_accuracy_deg: _Angle | None = None

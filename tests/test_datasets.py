@@ -74,6 +74,12 @@ def test_fractions_are_not_taken_for_pixels(tmp_path):
         load(tmp_path, "image,participant,x,y\n000.png,a,0.5,0.25\n")
 
 
+def test_an_origin_at_the_centre_is_noticed(tmp_path):
+    rows = "000.png,a,-50,40\n000.png,a,50,-40\n000.png,a,-50,-40\n000.png,a,50,40\n" * 5
+    with pytest.raises(InputError, match="75% of the fixations lie off"):
+        load(tmp_path, "image,participant,x,y\n" + rows)
+
+
 def test_fixations_off_the_image_are_kept_and_flagged(tmp_path):
     rows = "".join(f"000.png,a,{x},5\n" for x in (-0.1, 0, 319.9, 320))
     fixations = load(tmp_path, "image,participant,x,y\n" + rows)

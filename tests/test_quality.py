@@ -67,6 +67,7 @@ def recorded(study):
         ("participants", '["p1"]', [0, 1, 2, 3]),
         ("max_session_loss", 0.1, [0, 1, 2, 3]),
         ("max_session_loss", 0.13, []),
+        ("images", '["003.png"]', [3]),
         ("max_trial_loss", 0.4, [1]),
         ("max_end_accuracy_deg", 2, [0, 1]),
         ("max_accuracy_deg", 1, [2, 3]),
@@ -75,7 +76,11 @@ def recorded(study):
     ],
 )
 def test_exclusion_rules_are_applied_and_listed(recorded, rule, value, trials):
-    text = (recorded / "study.toml").read_text(encoding="utf-8").replace("participants = []", "")
+    text = (
+        (recorded / "study.toml")
+        .read_text(encoding="utf-8")
+        .replace("participants = []\nimages = []", "")
+    )
     text = text.replace("repeated_trials = false", "").replace("late_trials = false", "")
     (recorded / "study.toml").write_text(
         text.replace("[exclusion]", f"[exclusion]\n{rule} = {value}")
@@ -91,8 +96,18 @@ def test_exclusion_rules_are_applied_and_listed(recorded, rule, value, trials):
 
 def test_a_mistyped_participant_is_not_quietly_kept(recorded):
     edit(recorded, participants='["p01"]')
-    with pytest.raises(InputError, match="names p01, who has no session"):
+    with pytest.raises(InputError, match="names p01, which no session has"):
         load_source(recorded)
+
+
+def test_a_renamed_file_goes_by_its_new_name(recorded):
+    (recorded / "sessions/p2.h5").rename(recorded / "sessions/p7.h5")
+    assert set(load_source(recorded).fixations["participant"]) == {"p1", "p7"}
+    edit(recorded, participants='["p7"]', distance_cm=60)
+    source = load_source(recorded)
+    assert set(source.fixations["participant"]) == {"p1"}
+    assert "2 trials whose drift was not measured" in source.notes[-2]
+    assert "not what p1 were recorded with" in source.notes[-1]
 
 
 def test_status_reports_and_methods_give_the_same_figures(recorded, tmp_path):
@@ -116,7 +131,7 @@ def test_status_reports_and_methods_give_the_same_figures(recorded, tmp_path):
     edit(recorded, participants='["p2"]')
     gazelab("analyze", recorded, "--out", tmp_path / "out", "--models", "centre")
     report = (tmp_path / "out/report.html").read_text(encoding="utf-8")
-    assert "1 participant freely viewed 6 images" in report and "accuracy 0.80°" in report
+    assert "1 participant freely viewed a set of 6 images" in report and "accuracy 0.80°" in report
     assert (tmp_path / "out/exclusions.csv").read_text().count("p2,") == 2
 
 

@@ -68,6 +68,11 @@ class SmiTracker(Tracker):
         )
         return Outcome(not problem, problem or "finished")
 
+    def record(self, on: bool) -> None:
+        super().record(on)
+        if on:
+            self.mark(f"participant {plain(self.request.participant)}")
+
     def mark(self, text: str) -> None:
         self.hub.tracker("sendMessage", text)
 
