@@ -20,6 +20,7 @@ from .hub import TrackerError
 from .trackers import Tracker
 
 _POLL_MS = 20.0
+_MARKERS_FIRST_S = 0.01  # writing holds the interpreter, and an onset's markers must not wait
 _RECENT_SAMPLES = 24_000  # the longest target at the highest rate
 _MAX_UNSAVED_EVENTS = 20_000
 
@@ -84,16 +85,14 @@ class Recorder:
 
     def samples_since(self, t_ms: float) -> pd.DataFrame:
         newest_first = takewhile(lambda event: time_ms(event) > t_ms - 200, reversed(self._recent))
-        samples = self._sample_table(list(newest_first)[::-1])
+        samples = self._sample_table(list(newest_first)[::-1], self.eye)
         return samples[samples["t_ms"] >= t_ms]
 
     def save(self) -> None:
         """Write every event and row so far, in the background."""
-        tables = {name: table(name, rows) for name, rows in self._rows.items()}
-        events = self.tracker.correct(event_table(self._events, self.header.screen), self.eye)
-        part = Recording(self.header, self._sample_table(self._events), events, **tables)
         if self._journal:
-            self._writes.append(self._writer.submit(self._journal.append, part))
+            unsaved = (self.header, self.eye, self._events, self._rows)
+            self._writes.append(self._writer.submit(self._write, self._journal, *unsaved))
         self._events, self._rows = [], {}
 
     def flush(self) -> None:
@@ -119,5 +118,13 @@ class Recorder:
             self._recent.extend(samples)
             self.last_sample_ms = now_ms()
 
-    def _sample_table(self, events: Events) -> pd.DataFrame:
-        return self.tracker.correct(sample_table(events, self.header.screen, self.eye), self.eye)
+    def _write(
+        self, journal: Journal, header: Header, eye: Eye, events: Events, rows: dict[str, list[Any]]
+    ) -> None:
+        time.sleep(_MARKERS_FIRST_S)
+        tables = {name: table(name, own) for name, own in rows.items()}
+        reported = self.tracker.correct(event_table(events, header.screen), eye)
+        journal.append(Recording(header, self._sample_table(events, eye), reported, **tables))
+
+    def _sample_table(self, events: Events, eye: Eye) -> pd.DataFrame:
+        return self.tracker.correct(sample_table(events, self.header.screen, eye), eye)

@@ -209,3 +209,18 @@ def test_a_copied_session_is_not_counted_twice(study):
     shutil.copy(path, path.with_name("p1 - Copy.h5"))
     with pytest.raises(InputError, match="both hold participant 'p1'"):
         load_source(study)
+
+
+def test_a_file_of_format_1_opens_whole():
+    """The file was written by release 0.1.0. It must never be made again."""
+    path = Path(__file__).parent / "data/format-1.h5"
+    recording = read(path)
+    assert recording.summary().items() >= {"complete": True, "n_trials": 2, "rate_hz": 120}.items()
+    with h5py.File(path) as file:
+        for name in set(file) - {"geometry", "settings"}:
+            stored = file[name][()]
+            assert len(stored) > 0
+            for column in stored.dtype.names:
+                values = stored[column]
+                values = np.char.decode(values, "utf-8") if values.dtype.kind == "S" else values
+                np.testing.assert_array_equal(getattr(recording, name)[column].tolist(), values)
