@@ -53,11 +53,11 @@ class Prompts:
         Ending the session is always on offer. It takes this second key because a session
         cannot be repeated.
         """
-        log.info(title)
         lines = [
             f"{'Space' if key == ' ' else key.upper()}: {text}" for key, text in options.items()
         ]
         self._screens.escape_pressed()
+        log.info(title)
         while True:
             self._screens.show_operator(
                 [Text(title, 0.3), Text("\n".join([*lines, QUIT]), 0.6, 0.03)]

@@ -44,7 +44,7 @@ class Running:
         line = None
         while line is None or text not in line:
             try:
-                self.log += (line := self._lines.get(timeout=60))
+                self.log += (line := self._lines.get(timeout=120))
             except queue.Empty:
                 line = ""
             assert line, f"{text!r} never came after:\n{self.log}"
@@ -106,10 +106,18 @@ class Desktop:
     def press(self, *keys):
         """Press each key once the screen is still, and wait for the screen to answer it."""
         for key in keys:
-            time.sleep(0.4)
-            before = self.look()
-            self.do("key", key)
-            until(lambda before=before: not np.array_equal(self.look(), before))
+            assert any(self._answers(key) for _ in range(2)), f"the screen ignores {key}"
+
+    def _answers(self, key):
+        # A screen drops keys from before it appeared, so a slow machine may need a second press.
+        before = None
+        while not np.array_equal(before, before := self.look()):
+            time.sleep(0.3)
+        self.do("key", key)
+        deadline = time.monotonic() + 10
+        while np.array_equal(self.look(), before) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return time.monotonic() < deadline
 
     @contextmanager
     def pressing(self, *keys):

@@ -97,10 +97,9 @@ def test_a_person_with_a_mouse(tmp_path, desktop):
         until(lambda: desktop.look().std() < 15)
         desktop.press("space")
         session.wait_for("questionnaire")
-        desktop.press("space", "4", "Return", "C", "a", "f", "eacute", "Return")
-        time.sleep(0.4)
-        desktop.do("key", "space")
-        assert session.finish() == 0
+        desktop.press("space", "4", "Return", "O", "k", "plusminus", "Return")
+        with desktop.pressing("space"):
+            assert session.finish() == 0
 
     recording = read(study / "sessions/p1.h5")
     fixations = recording.fixations.query("not before_onset")
@@ -113,7 +112,7 @@ def test_a_person_with_a_mouse(tmp_path, desktop):
     assert recording.summary()["eyes"] == ["left"] and recording.header.lighting == "dim"
     assert recording.porta["eye"].tolist() == ["left", "right", "left", "unclear", "left"]
     assert recording.participant["answer"].tolist() == ["20", "Glasses"]
-    assert recording.questionnaire["answer"].tolist() == ["Very", "Café"]
+    assert recording.questionnaire["answer"].tolist() == ["Very", "Ok±"]
     assert recording.calibrations["accepted"].tolist() == [
         False,
         True,
@@ -176,8 +175,9 @@ def test_validation_gives_back_an_injected_offset_noise_and_loss(tmp_path):
     own, other = (
         points[(points["eye"] == recording.header.dominant_eye) == same] for same in (True, False)
     )
-    measured = own[["accuracy_deg", "rms_deg", "sd_deg", "loss"]].mean()
-    np.testing.assert_allclose(measured, [0.8, 0.2 * 2, 0.2 * 2**0.5, 0.1], rtol=0.1)
+    measured = own[["accuracy_deg", "rms_deg", "sd_deg"]].mean()
+    np.testing.assert_allclose(measured, [0.8, 0.2 * 2, 0.2 * 2**0.5], rtol=0.1)
+    assert own["loss"].mean() == pytest.approx(0.1, abs=0.03)  # 800 draws: 3 standard errors
     assert other["accuracy_deg"].mean() == pytest.approx(1.8, rel=0.1)
     assert validation_table(recording)["purpose"].tolist() == ["calibration", "drift"] * 2
 
@@ -198,8 +198,8 @@ def test_the_operators_menu_and_the_drift_check(tmp_path, desktop):
             desktop.press(choice)
         with desktop.pressing("a", "space"):
             session.wait_for("Drift check failed")
-        desktop.do("sleep", 1.5, "key", "q")
-        assert session.finish() == 1
+        with desktop.pressing("q"):
+            assert session.finish() == 1
     recording = read(study / "sessions/p1.h5")
     assert recording.trials[["position", "eye", "calibration"]].to_numpy().tolist() == [
         [1, "left", 0]

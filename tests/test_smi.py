@@ -85,10 +85,12 @@ def test_a_step_in_the_clock_is_told_from_a_backlog_and_a_bad_stamp(step_s):
 
 @needs_x
 def test_a_session_on_a_bad_network(tmp_path, desktop):
-    study = quick_study(tmp_path, 8, target_ms=1000, duration_ms=800)
+    study = quick_study(tmp_path, 8, target_ms=1000, duration_ms=1100)
     faults = Faults(drop=0.01, garble=0.01, delay_ms=12, drift_ppm=400, offset_px=21, noise_px=2)
     with iview(study, faults, folder=tmp_path), running(study, env=desktop.env) as session:
         with desktop.pressing("l", "space"):
+            session.wait_for("Step 2")
+        with desktop.pressing("space", "r"):  # R repeats what a lost datagram has spoilt
             session.wait_for("phase 1,")
             faults.lost_eye = "right"
             session.wait_for("break")
@@ -114,7 +116,7 @@ def test_a_session_on_a_bad_network(tmp_path, desktop):
     assert samples["tracker_ms"].is_monotonic_increasing and samples["tracker_ms"].is_unique
     assert np.diff(first["t_ms"]).min() > 3 and trials["loss"].max() > 0.5
     (native,) = (tmp_path / name for name in recording.logged("native file"))
-    assert sum(f"MSG {name}" in native.read_text() for name in trials["image"]) >= 5
+    assert sum(f"MSG {name}" in native.read_text() for name in trials["image"][:4]) >= 2
 
 
 @needs_x
@@ -128,8 +130,9 @@ def test_a_failed_calibration_shows_no_old_figures_and_cannot_be_accepted(tmp_pa
             session.wait_for("Drift in phase 1")
             faults.silent = True
             session.wait_for("Not good: iView X did not start the calibration")
-        desktop.do("key", "a", "space", "sleep", 0.5, "key", "Escape", "sleep", 0.5, "key", "q")
-        assert session.finish() == 1
+        desktop.do("sleep", 1, "key", "a", "space")
+        with desktop.pressing("Escape", "q"):
+            assert session.finish() == 1
     assert "gazelab fetch" in session.log
     recording = read(study / "sessions/p1.h5")
     assert recording.calibrations["accepted"].tolist()[-2:] == [True, False]

@@ -197,7 +197,9 @@ class EyeTracker(EyeTrackerDevice):
     def _poll(self) -> None:
         while self._link and self._link.lines:
             arrival_s, words = self._link.lines.popleft()
-            if words[0] != "ET_SPL":
+            if not "".join(words).replace("°", "").isascii():
+                kind = "unreadable"
+            elif words[0] != "ET_SPL":
                 kind = (
                     words[0] if words[0].startswith("ET_") and len(words[0]) == 6 else "unreadable"
                 )
