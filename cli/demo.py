@@ -9,7 +9,7 @@ from typer import Option
 from .analysis import analyze
 from .study import require_experiment
 
-_SIMULATED_VIEWERS = 3
+_SIMULATED_VIEWERS = 2
 
 
 def demo(
