@@ -3,9 +3,12 @@
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from ..stimuli import Study
 
 StudyFolder = Annotated[Path, Argument(help="The study's folder.", show_default=False)]
 TrackerName = Annotated[
@@ -45,7 +48,7 @@ def init(
         - {path.name for path in found}
     ):
         print(f"Passed over, as folders or files of a kind that cannot be shown: {some(others)}")
-    _describe(study)
+    _describe(made)
     if faces != "yunet":
         print(
             "YuNet could not be had, so the study uses the weaker cascade face detector. To change "
@@ -128,10 +131,9 @@ def require_experiment() -> None:
         )
 
 
-def _describe(folder: Path) -> None:
-    from ..stimuli import load_study, plan_session
+def _describe(study: "Study") -> None:
+    from ..stimuli import plan_session
 
-    study = load_study(folder)
     plan, screen = plan_session(study, ""), study.settings.screen
     first, second = (sum(image.role == "main" for image in phase) for phase in plan.phases)
     extra = len(plan.images) - first - second

@@ -94,8 +94,9 @@ def scaling_problem(number: int) -> str:
 
 def operator_monitor(settings: ScreenSettings, screen: Screen) -> tuple[int, int, int] | None:
     """The width, height and monitor of the operator's window, if there is to be one."""
-    for number, monitor in enumerate(_monitors()):
-        own = _monitors()[settings.number]
+    monitors = _monitors()
+    own = monitors[settings.number]
+    for number, monitor in enumerate(monitors):
         # A monitor that mirrors the participant's is no place for it.
         if settings.operator_window and (monitor.x, monitor.y) != (own.x, own.y):
             scale = 0.8 * min(monitor.width / screen.width_px, monitor.height / screen.height_px, 1)

@@ -2,10 +2,12 @@
 
 import math
 
+import numpy as np
+import pandas as pd
 from tqdm import tqdm
 
 from ..recording.quality import share_lost
-from ..recording.session import EYES
+from ..recording.session import EYES, Eye
 from .clock import now_ms
 from .recorder import Recorder
 from .scene import Dot, Line, Scene, Text, fractions
@@ -54,7 +56,7 @@ class LiveView:
         if end_ms - start_ms < _STATUS_MS / 4:
             return
         samples = recorder.samples_since(start_ms).query("t_ms < @end_ms")
-        gaze = samples[[f"{recorder.eye}_x_px", f"{recorder.eye}_y_px"]].dropna().to_numpy()
+        gaze = _seen_gaze(samples, recorder.eye)
         loss = float(share_lost(len(gaze), end_ms - start_ms, recorder.header.rate_hz))
         self._lost = loss > 0.5
         self.lost_s = self.lost_s + 1 if self._lost else 0
@@ -72,8 +74,12 @@ class LiveView:
         scene: Scene = [Line((0, 0.015 * n), (1, 0.015 * n), band, 20) for n in range(4)]
         scene.append(Text(self._status or self._progress, 0.025, 0.03, colour="white"))
         for eye in EYES:
-            gaze = samples[[f"{eye}_x_px", f"{eye}_y_px"]].dropna().to_numpy()
+            gaze = _seen_gaze(samples, eye)
             if len(gaze):
                 x, y = fractions(gaze[-1, 0], gaze[-1, 1], recorder.header.screen)
                 scene.append(Dot(x, y, 0.02 if eye == recorder.eye else 0.009, EYE_COLOURS[eye]))
         return scene
+
+
+def _seen_gaze(samples: pd.DataFrame, eye: Eye) -> np.ndarray:
+    return samples[[f"{eye}_x_px", f"{eye}_y_px"]].dropna().to_numpy()

@@ -88,6 +88,7 @@ class Journal:
     def __init__(self, path: Path, *, resume: bool = False) -> None:
         """Refuse an ID that is in use, or is used and not being resumed."""
         self.path, self._folder = path, path.with_suffix(_JOURNAL)
+        self._reserve = self._folder / "reserve"
         self.past: Recording | None = None
         self.recording: Recording | None = None
         for other in list_sessions(path.parent):
@@ -118,18 +119,16 @@ class Journal:
         If the disk is full, a reserve is given up so that the part is saved all the same.
         DiskFull is then raised, to end the session while nothing has been lost.
         """
-        reserve = self._folder / "reserve"
         self._unwritten.append(part)
         try:
             if not self._changed:
                 self._begin()
-                reserve.write_bytes(os.urandom(RESERVE_BYTES))  # random, or it might be compressed
+                # Random, or the disk might compress it.
+                self._reserve.write_bytes(os.urandom(RESERVE_BYTES))
             self._write()
         except OSError as error:
-            reserve.unlink(missing_ok=True)
-            with suppress(OSError):
-                if self._changed:
-                    self._write()
+            self._reserve.unlink(missing_ok=True)
+            self._retry()
             raise DiskFull(
                 f"{self._folder} cannot be written to ({error.strerror or error}). "
                 "Free some space, and go on with --resume."
@@ -137,12 +136,10 @@ class Journal:
 
     def close(self) -> None:
         """Assemble the session's file. If no image was shown, leave nothing and free the ID."""
-        with suppress(OSError):
-            if self._changed:
-                self._write()
+        self._retry()
         try:
             if self._keep and (parts := _parts(self._folder)) and not self.path.exists():
-                (self._folder / "reserve").unlink(missing_ok=True)
+                self._reserve.unlink(missing_ok=True)
                 write_recording(self.path, _assemble(parts))
                 self.recording = read_parts([self.path])  # the parts go only once it reads
                 self._keep = False
@@ -188,6 +185,12 @@ class Journal:
             write_recording(self._folder / f"{self._n_parts:06d}.h5", self._unwritten[0], part=True)
             self._n_parts += 1
             self._keep |= _has_images(self._unwritten.pop(0))
+
+    def _retry(self) -> None:
+        """Try the unwritten parts once more, provided that the journal has been begun."""
+        if self._changed:
+            with suppress(OSError):
+                self._write()
 
     def _clear(self, parts: list[Path]) -> None:
         for part in parts:
