@@ -1,7 +1,6 @@
 """The operator's commands."""
 
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -123,12 +122,9 @@ def status(study: StudyFolder) -> None:
 
 
 def require_experiment() -> None:
-    from ..stimuli import GazelabError
+    from ..stimuli.extras import require_extra
 
-    if not find_spec("psychopy"):
-        raise GazelabError(
-            'Recording needs PsychoPy. In gazelab\'s folder, run: pip install ".[experiment]"'
-        )
+    require_extra("experiment", "psychopy", "Recording")
 
 
 def _describe(study: "Study") -> None:

@@ -2,12 +2,13 @@
 
 import json
 import random
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 from gazelab.recording import Axes, Layout, read
-from gazelab.recording.readers import bulk, eyelink_edf
+from gazelab.recording.readers import bulk
 from gazelab.stimuli import InputError
 from helpers import gazelab
 
@@ -96,9 +97,9 @@ def test_a_cut_edf_gives_its_start_or_an_error(shared, tmp_path):
 
 
 def test_edf_without_its_extra_names_the_command(tmp_path, monkeypatch):
-    monkeypatch.setattr(eyelink_edf, "find_spec", lambda name: None)
+    monkeypatch.setitem(sys.modules, "eyelinkio", None)
     (tmp_path / "a.edf").write_bytes(b"SR_RESEARCH_1000FILE\n")
-    with pytest.raises(InputError, match=r'pip install "\.\[edf\]"'):
+    with pytest.raises(InputError, match="a.edf: .* needs the extra 'edf'"):
         read(tmp_path / "a.edf")
 
 

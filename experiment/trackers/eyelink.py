@@ -5,7 +5,6 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +12,7 @@ import pandas as pd
 from ...recording.files import whole_file
 from ...recording.session import Eye
 from ...stimuli import InputError, Screen
+from ...stimuli.extras import require_extra
 from ..hub import Hub, TrackerError
 from ..iohub_names import CALIBRATION_TYPES
 from ..screens import Screens
@@ -32,10 +32,9 @@ class EyeLinkTracker(Tracker):
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)
-        if not (find_spec("pylink") and find_spec("psychopy_eyetracker_sr_research")):
-            raise InputError(
-                "EyeLink needs SR Research's pylink, which is for their licensees. In gazelab's "
-                'folder, run: uv sync --extra eyelink (or: pip install ".[eyelink]")'
+        for module in ("pylink", "psychopy_eyetracker_sr_research"):
+            require_extra(
+                "eyelink", module, "EyeLink, whose pylink is for SR Research's licensees,"
             )
         if (own := self.settings.eyelink).address is None:
             raise InputError(

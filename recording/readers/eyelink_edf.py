@@ -8,11 +8,11 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ...stimuli import InputError
+from ...stimuli.extras import require_extra
 from . import eyelink_asc
 from .base import GazeFile, Head
 
@@ -25,11 +25,7 @@ def recognises(head: Head) -> bool:
 
 
 def read(path: Path) -> GazeFile:
-    if not find_spec("eyelinkio"):
-        raise InputError(
-            f"{path}: reading EDF needs eyelinkio. In gazelab's folder, run: "
-            'pip install ".[edf]". Or convert the file to ASC with edf2asc.'
-        )
+    require_extra("edf", "eyelinkio", f"{path}: reading EDF, unless edf2asc converts it first,")
     with TemporaryDirectory() as folder:
         # The library opens plain ASCII paths only.
         shutil.copyfile(path, Path(folder, "in.edf"))
