@@ -99,7 +99,7 @@ def test_a_cut_edf_gives_its_start_or_an_error(shared, tmp_path):
 def test_edf_without_its_extra_names_the_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "eyelinkio", None)
     (tmp_path / "a.edf").write_bytes(b"SR_RESEARCH_1000FILE\n")
-    with pytest.raises(InputError, match="a.edf: .* needs the extra 'edf'"):
+    with pytest.raises(InputError, match=r"a.edf: .* needs the extra 'edf'"):
         read(tmp_path / "a.edf")
 
 
