@@ -11,7 +11,9 @@ from scipy.special import logsumexp
 
 from ..stimuli import InputError
 from ..stimuli.errors import some
-from ..stimuli.images import MAX_PIXELS, SUFFIXES, fold_name
+from ..stimuli.images import SUFFIXES
+from ..stimuli.limits import IMAGE_PIXELS
+from ..stimuli.names import fold_name
 from .map_record import read_record
 from .maps import Map, checked_map, resize_map
 
@@ -82,7 +84,7 @@ def read_map(path: Path, shape: tuple[int, ...]) -> tuple[Map, list[str]]:
 
 def _npy(path: Path) -> np.ndarray:
     values = np.load(path, mmap_mode="r", allow_pickle=False)
-    _require_size(path, values.size)
+    IMAGE_PIXELS.check(path, values.size)
     return np.array(values)
 
 
@@ -104,7 +106,7 @@ def _only_matrix(path: Path, shapes: dict[str, tuple[int, ...]]) -> str:
             f"{path}: holds {len(names)} matrices among its variables ({some(shapes)}). "
             "Save the map alone, as one matrix."
         )
-    _require_size(path, int(np.prod(shapes[names[0]])))
+    IMAGE_PIXELS.check(path, int(np.prod(shapes[names[0]])))
     return names[0]
 
 
@@ -113,7 +115,7 @@ def _picture(path: Path) -> np.ndarray:
     pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise ValueError("damaged, or not an image")
-    _require_size(path, pixels.shape[0] * pixels.shape[1])
+    IMAGE_PIXELS.check(path, pixels.shape[0] * pixels.shape[1])
     if pixels.ndim == 3:
         colours, alpha = pixels[..., :3], pixels[..., 3:]
         tint = _JPEG_TINT if pixels.dtype == np.uint8 else 0
@@ -124,8 +126,3 @@ def _picture(path: Path) -> np.ndarray:
             )
         pixels = pixels[..., 1]
     return pixels.astype(np.result_type(pixels, np.float32))
-
-
-def _require_size(path: Path, n_pixels: int) -> None:
-    if n_pixels > MAX_PIXELS:
-        raise InputError(f"{path}: over {MAX_PIXELS // 10**6} megapixels. Save a smaller copy.")

@@ -9,11 +9,12 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from ..recording.files import patiently, write_text
 from ..stimuli import InputError, load_image
 from ..stimuli.errors import some
+from ..stimuli.files import patiently, write_text
 from ..stimuli.geometry import Floats
-from ..stimuli.images import file_sha256, fold_name, named_images
+from ..stimuli.images import file_sha256, named_images
+from ..stimuli.names import fold_name
 from ..stimuli.parallel import for_each_image
 from .areas.boxes import Marks, read_markings
 from .cache import Cache, open_cache

@@ -4,8 +4,8 @@ import json
 import os
 from pathlib import Path
 
-from ..recording.files import write_text
 from ..stimuli import InputError
+from ..stimuli.files import write_text
 from ..stimuli.tables import to_csv
 from .faces import describe_file
 from .report.figure_files import save_figures

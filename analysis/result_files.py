@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..recording.files import write_text
+from ..stimuli.files import write_text
 from ..stimuli.images import file_sha256
 
 _WRITTEN = ".gazelab-written"  # a line for each file: its hash and its name

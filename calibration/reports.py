@@ -6,12 +6,12 @@ import pandas as pd
 
 from ..recording import Recording
 from ..recording.exclusion import excluded_trials
-from ..recording.files import write_text
 from ..recording.methods import methods_paragraph
 from ..recording.pages import degrees, percent, render
 from ..recording.quality import SessionQuality, validation_table
 from ..recording.studies import read_sessions
 from ..stimuli import Study
+from ..stimuli.files import write_text
 
 _HERE = Path(__file__).parent
 STATUS_PAGE = "status.html"

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from ..calibration.validation import eyes_averaged, measured_rate_hz
-from ..recording.files import write_text
 from ..stimuli import GazelabError, Plan, Study, plan_session
-from ..stimuli.images import check_images
+from ..stimuli.files import write_text
+from ..stimuli.imageset import check_images
 from .clock import now_ms
 from .display import has_display, measure_screen, scaling_problem, shape_problem, some_display
 from .eye_setup import AVERAGED

@@ -9,7 +9,7 @@ from ..calibration.reports import write_session_report
 from ..recording.journal import RESERVE_BYTES, Journal, session_path
 from ..recording.pages import count
 from ..stimuli import GazelabError, InputError, Plan, Study, load_study, plan_session
-from ..stimuli.images import check_images
+from ..stimuli.imageset import check_images
 from .clock import set_clock
 from .display import has_display, measure_screen, scaling_problem, shape_problem, some_display
 from .native import save_native_files

@@ -1,24 +1,6 @@
 """Session files, fixation detection, and every source of gaze as one fixation table."""
 
-from .detection import detect_fixations
-from .exporting import export
-from .importing import Geometry, TrialRules, import_files
-from .readers import Axes, GazeFile, Layout, read
-from .session import Header, Recording
-from .sources import Source, load_source
+import lazy_loader
 
-__all__ = [
-    "Axes",
-    "GazeFile",
-    "Geometry",
-    "Header",
-    "Layout",
-    "Recording",
-    "Source",
-    "TrialRules",
-    "detect_fixations",
-    "export",
-    "import_files",
-    "load_source",
-    "read",
-]
+# __init__.pyi lists the names. Each is imported when it is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

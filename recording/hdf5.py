@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..stimuli import InputError, Screen
-from .files import whole_file
+from ..stimuli.files import whole_file
 from .session import COLUMNS, Header, Recording
 
 FORMAT = "gazelab-session"

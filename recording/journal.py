@@ -15,8 +15,8 @@ from filelock import FileLock, Timeout
 from pathvalidate import is_valid_filename
 
 from ..stimuli import GazelabError, InputError
+from ..stimuli.files import patiently
 from .detection import DETECTOR
-from .files import patiently
 from .fixations import trial_fixations
 from .hdf5 import read_parts, write_recording
 from .quality import trial_loss

@@ -1,22 +1,6 @@
 """The study file, its images and their order, and the geometry of the screen."""
 
-from .create import create_study
-from .errors import GazelabError, InputError
-from .geometry import Placement, Screen, place
-from .images import load_image
-from .order import Plan, plan_session
-from .study import Study, load_study
+import lazy_loader
 
-__all__ = [
-    "GazelabError",
-    "InputError",
-    "Placement",
-    "Plan",
-    "Screen",
-    "Study",
-    "create_study",
-    "load_image",
-    "load_study",
-    "place",
-    "plan_session",
-]
+# __init__.pyi lists the names. Each is imported when it is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,8 +7,9 @@ import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
 from .errors import InputError
-from .images import check_images, list_images
-from .imageset import MAX_IMAGES, read_groups
+from .images import list_images
+from .imageset import check_images, read_groups
+from .limits import STUDY_IMAGES
 from .order import derive_seed
 from .settings import AnalysisSettings, ImageSettings, ScreenSettings, Settings
 from .study import STUDY_FILE, Study, load_study
@@ -43,10 +44,11 @@ def create_study(
     _require_new(folder)
     paths = list_images(images)
     count = min(len(paths), PAPER_IMAGES) if count is None else count
-    if not 2 <= count <= min(len(paths), MAX_IMAGES):
+    STUDY_IMAGES.check(images, count)
+    if not 2 <= count <= len(paths):
         raise InputError(
             f"{images}: cannot take {count} of its {len(paths)} images. "
-            f"A study needs from 2 to {MAX_IMAGES}, and no more than the folder holds."
+            "A study needs at least 2, and no more than the folder holds."
         )
     chosen = set(sorted(paths, key=lambda path: derive_seed(seed, path.name))[:count])
     groups = read_groups(manifest, [path.name for path in paths]) if manifest else None

@@ -1,7 +1,6 @@
 """The one way that an image file becomes pixels, for display and for analysis alike."""
 
 import hashlib
-import unicodedata
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,13 +11,11 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps
 
 from .errors import InputError
-from .parallel import for_each_image
+from .limits import IMAGE_BYTES, IMAGE_PIXELS, MIN_SIDE_PX, within_memory
 
 RGB = NDArray[np.uint8]
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".ppm", ".pgm"}
-MAX_PIXELS = 80_000_000
-MIN_SIDE_PX = 32
 MID_GREY = 128
 
 
@@ -43,11 +40,6 @@ def named_images(named: Sequence[Path | str] | Path | str) -> list[Path]:
     return paths
 
 
-def fold_name(name: str) -> str:
-    """A file name as systems that ignore letter case and the spelling of accents compare it."""
-    return unicodedata.normalize("NFC", name).casefold()
-
-
 def file_sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -59,10 +51,12 @@ def load_image(path: Path | str) -> RGB:
     EXIF rotation is applied, 16-bit values are scaled to 8 bits, grey is repeated in
     three channels and transparency is laid over mid-grey. Colour profiles are ignored.
     """
-    with _open(Path(path)) as image:
+    with within_memory(path), _open(Path(path)) as image:
         try:
             ImageOps.exif_transpose(image, in_place=True)
             return _to_rgb(image)
+        except MemoryError:
+            raise
         except Exception as error:  # Pillow's decoders raise many types
             raise _damaged(Path(path), error) from error
 
@@ -75,22 +69,6 @@ def image_shape(path: Path) -> tuple[int, int]:
         # TIFF reports its size as already turned.
         turned = turned and image.format != "TIFF"
         return (image.width, image.height) if turned else (image.height, image.width)
-
-
-def check_images(paths: list[Path]) -> None:
-    """Decode every image in full, and report all that fail at once."""
-
-    def problem(path: Path) -> str:
-        try:
-            load_image(path)
-        except InputError as error:
-            return str(error)
-        return ""
-
-    found = for_each_image(problem, [(path,) for path in paths], "Checking images")
-    if problems := [text for text in found if text]:
-        heading = f"{len(problems)} of {len(paths)} images cannot be used:"
-        raise InputError("\n  ".join([heading, *problems]))
 
 
 def resize(rgb: RGB, width_px: int, height_px: int) -> RGB:
@@ -109,8 +87,7 @@ def shrink(rgb: RGB, long_side_px: int) -> RGB:
 
 
 def require_size(width_px: int, height_px: int, name: Path | str) -> None:
-    if width_px * height_px > MAX_PIXELS:
-        raise _too_large(name)
+    IMAGE_PIXELS.check(name, width_px * height_px)
     if min(width_px, height_px) < MIN_SIDE_PX:
         raise InputError(
             f"{name}: only {width_px}×{height_px} pixels. "
@@ -120,12 +97,15 @@ def require_size(width_px: int, height_px: int, name: Path | str) -> None:
 
 def _open(path: Path) -> Image.Image:
     try:
+        IMAGE_BYTES.check_file(path)
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
             image = Image.open(path)
+    except (InputError, MemoryError):
+        raise
     except FileNotFoundError as error:
         raise InputError(f"{path}: the image is missing. Put it back.") from error
     except Image.DecompressionBombError as error:
-        raise _too_large(path) from error
+        raise IMAGE_PIXELS.error(path) from error
     except Exception as error:
         raise _damaged(path, error) from error
     try:
@@ -134,10 +114,6 @@ def _open(path: Path) -> Image.Image:
         image.close()
         raise
     return image
-
-
-def _too_large(name: Path | str) -> InputError:
-    return InputError(f"{name}: over {MAX_PIXELS // 10**6} megapixels. Save a smaller copy.")
 
 
 def _damaged(path: Path, error: Exception) -> InputError:

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Literal
 
 from .errors import InputError, some
-from .images import list_images
+from .images import list_images, load_image
+from .limits import STUDY_IMAGES
+from .parallel import for_each_image
 from .study import Study
 from .tables import read_table
 
 Role = Literal["main", "filler", "practice"]
-
-MAX_IMAGES = 20_000
 
 
 @dataclass(frozen=True)
@@ -55,14 +55,29 @@ def study_images(study: Study) -> list[Stimulus]:
     taken = {extra.path.resolve() for extra in extras}
     main = [Stimulus(name, study.image_folder / name) for name in names]
     main = [image for image in main if not taken or image.path.resolve() not in taken]
-    if not 2 <= len(main) <= MAX_IMAGES:
-        raise InputError(
-            f"{study.file}: the study has {len(main)} images. Give it from 2 to {MAX_IMAGES}."
-        )
+    STUDY_IMAGES.check(study.file, len(main))
+    if len(main) < 2:
+        raise InputError(f"{study.file}: the study has {len(main)} images. Give it at least 2.")
     if settings.manifest is not None:
         groups = read_groups(study.folder / settings.manifest, names)
         main = [replace(image, group=groups.get(image.name, "")) for image in main]
     return main + extras
+
+
+def check_images(paths: list[Path]) -> None:
+    """Decode every image in full, and report all that fail at once."""
+
+    def problem(path: Path) -> str:
+        try:
+            load_image(path)
+        except InputError as error:
+            return str(error)
+        return ""
+
+    found = for_each_image(problem, [(path,) for path in paths], "Checking images")
+    if problems := [text for text in found if text]:
+        heading = f"{len(problems)} of {len(paths)} images cannot be used:"
+        raise InputError("\n  ".join([heading, *problems]))
 
 
 def _extras(study: Study, entries: list[str], role: Role) -> list[Stimulus]:

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from bs4 import UnicodeDammit
 
 from .errors import InputError
 from .geometry import Floats
+from .names import ImageNames, tidy
 
 MAX_BYTES = 500_000_000
 _HEADER_WITHIN_LINES = 50
@@ -40,38 +40,6 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: a workbook or an archive, not text. Save it as CSV or text.")
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     return (text or "").replace("\r\n", "\n").replace("\r", "\n")
-
-
-class ImageNames:
-    """Which image file a written name stands for.
-
-    Letter case, a leading folder and a left-out suffix are forgiven if one name fits.
-    """
-
-    def __init__(self, known: Iterable[str]) -> None:
-        known = set(known)
-        forms = [(_fold(form), name) for name in known for form in {name, Path(name).stem}]
-        uses = Counter(form for form, _ in forms)
-        self._loose = {form: name for form, name in forms if uses[form] == 1}
-        self._exact = {_tidy(name): name for name in sorted(known)} | {name: name for name in known}
-        self._folders: dict[str, str] = {}
-
-    def find(self, written: str) -> str | None:
-        """For ``faces/1.jpg``, that is ``faces_1.jpg`` or else ``1.jpg``."""
-        folder, name = _in_folder(written)
-        joined = folder and self._loose.get(f"{folder}_{name}")
-        return self._exact.get(written) or joined or self._loose.get(name)
-
-    def check(self, place: object, written: Iterable[str]) -> None:
-        """Refuse one file for names in two folders, among these and all those checked before."""
-        for text in written:
-            folder, name = _in_folder(text)[0], self.find(text)
-            if folder and name and (other := self._folders.setdefault(name, folder)) != folder:
-                raise InputError(
-                    f"{place}: {name} is named in the folders {other} and {folder}. If those are "
-                    f"two images, call their files {other}_{name} and {folder}_{name}. If not, "
-                    "leave the folders out of the table, or of an --image-pattern's group."
-                )
 
 
 @dataclass(frozen=True)
@@ -147,7 +115,7 @@ class Table:
 
 def read_table(path: Path, required: Sequence[str]) -> Table:
     """Read the table whose heading row names every ``required`` column."""
-    text = _tidy(read_text(path))
+    text = tidy(read_text(path))
     line, separator, names = _find_heading(path, text, required)
     if repeated := [name for name, n in Counter(names).items() if name and n > 1]:
         raise InputError(f"{path}, line {line}: two columns are named {repeated[0]!r}. Keep one.")
@@ -202,24 +170,6 @@ def guard_text(frame: pd.DataFrame) -> pd.DataFrame:
 def to_csv(frame: pd.DataFrame) -> str:
     """CSV of results, to six digits, in which no text can run as a formula."""
     return guard_text(frame).to_csv(index=False, lineterminator="\n", float_format="%.6g")
-
-
-def _tidy(text: str) -> str:
-    """One spelling for text that looks alike: composed accents, plain spaces, nothing hidden."""
-    if text.isascii():
-        return text
-    text = re.sub("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]", "", text)
-    return unicodedata.normalize("NFC", re.sub(r"[^\S\t\n ]", " ", text))
-
-
-def _fold(name: str) -> str:
-    return _tidy(name).casefold()
-
-
-def _in_folder(written: str) -> tuple[str, str]:
-    """The folder that a name lies in, if any, and the name alone."""
-    *_, folder, name = "", *re.split(r"[/\\]+", _fold(written))
-    return folder.strip("."), name
 
 
 def _grouped(mark: str) -> str:

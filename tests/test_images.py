@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 from gazelab.stimuli import InputError, Screen, load_image, place
-from gazelab.stimuli.images import check_images, image_shape, list_images
+from gazelab.stimuli.images import image_shape, list_images
+from gazelab.stimuli.imageset import check_images
 from helpers import make_images, picture
 from hypothesis import given
 from hypothesis import strategies as st

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from ...recording.files import write_text
+from ...stimuli.files import write_text
 from ...stimuli.tables import to_csv
 from ..outputs import write_results
 from ..report.page import REPORT

@@ -7,7 +7,7 @@ from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 
-from ...recording.files import write_text
+from ...stimuli.files import write_text
 from ..result_files import set_aside
 
 FIGURES = "figures"

@@ -7,8 +7,8 @@ from math import isnan
 from pathlib import Path
 from typing import Any
 
-from ...recording.files import write_text
 from ...recording.pages import render
+from ...stimuli.files import write_text
 from .figure_files import FIGURES, Chart, save_figures
 
 REPORT = "report.html"

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...recording.files import whole_file
 from ...stimuli import InputError
+from ...stimuli.files import whole_file
 from .layers import Layers
 from .scene import CUES, FACE_CUES
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from ...recording.files import whole_file
 from ...recording.session import Eye
 from ...stimuli import InputError, Screen
 from ...stimuli.extras import require_extra
+from ...stimuli.files import whole_file
 from ..hub import Hub, TrackerError
 from ..iohub_names import CALIBRATION_TYPES
 from ..screens import Screens

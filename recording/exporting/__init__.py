@@ -8,8 +8,8 @@ from uuid import uuid4
 
 from ...stimuli import InputError
 from ...stimuli.errors import some, suggestion
+from ...stimuli.files import patiently
 from ..datasets import fixation_file
-from ..files import patiently
 from .source import open_sessions
 
 FORMATS = ("csv", "bids")

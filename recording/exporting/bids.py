@@ -18,9 +18,9 @@ from pyarrow import csv
 
 from ...stimuli import InputError, Study
 from ...stimuli.errors import some
+from ...stimuli.files import whole_file, write_text
 from ...stimuli.images import file_sha256
 from ...stimuli.imageset import study_images
-from ..files import whole_file, write_text
 from ..session import EYES, NO_ONE_EYE, Recording
 from .sidecars import (
     FIXATIONS,

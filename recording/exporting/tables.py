@@ -14,10 +14,10 @@ import pyarrow as pa
 from pyarrow import csv
 
 from ...stimuli import Placement
+from ...stimuli.files import whole_file, write_text
 from ...stimuli.images import file_sha256
 from ...stimuli.tables import guard_text
 from ..datasets import read_dataset
-from ..files import whole_file, write_text
 from ..quality import SessionQuality, main_trials, validation_table
 from ..session import EYES, Recording
 from .source import Sessions, session_facts, trial_rows

@@ -17,9 +17,9 @@ from tqdm import tqdm
 from ...stimuli import InputError
 from ...stimuli.create import copy_images, write_imported_study
 from ...stimuli.errors import some, suggestion
+from ...stimuli.files import whole_file
 from ...stimuli.images import file_sha256
 from ...stimuli.study import STUDY_FILE, load_study
-from ..files import whole_file
 from ..hdf5 import write_recording
 from ..journal import list_sessions, read_session, session_path
 from ..readers import Layout, read_foreign

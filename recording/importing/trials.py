@@ -11,7 +11,7 @@ import pandas as pd
 from ...stimuli import InputError, Screen
 from ...stimuli.errors import some
 from ...stimuli.images import file_sha256, image_shape, list_images
-from ...stimuli.tables import ImageNames
+from ...stimuli.names import ImageNames
 from ..pages import count
 from ..readers.showings import UNDATED, USUAL_COLUMNS, VARIABLE, TrialRules, find_showings
 from .geometry import Geometry
