@@ -45,9 +45,9 @@ def info(
     origin: Origin = None,
 ) -> None:
     """Summarise a gaze file."""
-    from ..recording import read
+    from ..recording.summary import file_summary
 
-    summary = read(file, _layout(columns, time_unit, unit, origin)).summary()
+    summary = file_summary(file, _layout(columns, time_unit, unit, origin))
     if as_json:
         print(json.dumps(summary, indent=2))
         return
@@ -141,10 +141,10 @@ def _size(text: str | None, option: str) -> tuple[float, float] | None:
 def _layout(
     columns: str | None, time_unit: str | None, unit: str | None, origin: str | None
 ) -> "Layout | None":
-    from ..recording import Axes, Layout
-
     if not (columns or time_unit or unit or origin):
         return None
+    from ..recording import Axes, Layout
+
     # A heading may hold commas, so a pair begins only where a role and its = follow.
     pairs = [pair.partition("=") for pair in re.split(r",(?=\s*\w+\s*=)", columns or "") if pair]
     if not all(role.strip() and name.strip() for role, _, name in pairs):

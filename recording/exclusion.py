@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pandas as pd
 
 from ..stimuli.settings import ExclusionSettings
@@ -18,19 +19,20 @@ def excluded_trials(recording: Recording, rules: ExclusionSettings) -> pd.DataFr
     broken: dict[str, pd.Series | bool] = {"participants": participant in rules.participants}
     broken["images"] = trials["image"].isin(rules.images)
     measured = {
-        "max_session_loss": trials["loss"].mean(),
-        "max_accuracy_deg": trial_accuracy(recording, AFTER_CALIBRATION),
-        "max_end_accuracy_deg": trial_accuracy(recording, DRIFT),
-        "max_trial_loss": trials["loss"],
+        "max_session_loss": lambda: trials["loss"].mean(),
+        "max_accuracy_deg": lambda: trial_accuracy(recording, AFTER_CALIBRATION),
+        "max_end_accuracy_deg": lambda: trial_accuracy(recording, DRIFT),
+        "max_trial_loss": lambda: trials["loss"],
     }
-    for rule, values in measured.items():
+    for rule, measure in measured.items():
         if (limit := getattr(rules, rule)) is not None:
-            broken[f"{rule} = {limit:g}"] = values > limit
+            broken[f"{rule} = {limit:g}"] = measure() > limit
     broken["repeated_trials"] = trials["repeated"] & rules.repeated_trials
     broken["late_trials"] = trials["late"] & rules.late_trials
-    flags = pd.DataFrame(broken, index=trials.index)
-    rows = trials.assign(participant=participant, reason=flags.idxmax(axis=1).astype("str"))
-    return rows.loc[flags.any(axis=1), EXCLUSION_COLUMNS]
+    flags = [np.broadcast_to(flag, len(trials)) for flag in broken.values()]
+    reason = np.select(flags, list(broken), "")
+    rows = trials[["trial", "image"]].assign(participant=participant, reason=reason)
+    return rows.loc[reason != "", EXCLUSION_COLUMNS]
 
 
 def describe_exclusions(exclusions: pd.DataFrame) -> list[str]:

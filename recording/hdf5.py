@@ -1,23 +1,28 @@
 """A recording as an HDF5 file. Journal parts and finished sessions share this layout."""
 
 import io
+from collections.abc import Collection
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import h5py
 import numpy as np
-import pandas as pd
 
 from ..stimuli import InputError, Screen
 from ..stimuli.files import whole_file
+from ..stimuli.limits import GAZE_BYTES, GAZE_ROWS, within_memory
 from .session import COLUMNS, Header, Recording
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT = "gazelab-session"
 FORMAT_VERSION = 1
+JOURNAL = ".journal"  # the suffix of the folder that holds the parts
 _SETTINGS = ("study_toml", "settings_json")
 
-Records = dict[str, np.ndarray]
+Columns = dict[str, np.ndarray]
 
 
 def write_recording(path: Path, recording: Recording, *, part: bool = False) -> None:
@@ -54,28 +59,42 @@ def is_session(path: Path) -> bool:
         return path.suffix == ".h5"
 
 
-def read_parts(paths: list[Path]) -> Recording:
-    """Join the tables of one or more files, under the last one's header."""
-    headers, parts = zip(*map(_read, paths), strict=True)
-    found = {name: [part[name] for part in parts if name in part] for name in COLUMNS}
-    tables = {name: _to_frame(pieces) for name, pieces in found.items() if pieces}
+def read_parts(paths: list[Path], names: Collection[str] = COLUMNS) -> Recording:
+    """Join these tables of one or more files, under the last one's header."""
+    import pandas as pd
+
+    with within_memory(paths[-1]):
+        headers, parts = zip(*(read_columns(path, names) for path in paths), strict=True)
+        tables = {}
+        for name in names:
+            if pieces := [part[name] for part in parts if name in part]:
+                joined = {
+                    key: np.concatenate([piece[key] for piece in pieces]) for key in pieces[0]
+                }
+                tables[name] = pd.DataFrame(
+                    {k: pd.array(v, "str") if v.dtype == object else v for k, v in joined.items()},
+                    copy=False,
+                )
     return Recording(headers[-1], **tables)
 
 
-def _read(path: Path) -> tuple[Header, Records]:
+def read_columns(path: Path, names: Collection[str] = COLUMNS) -> tuple[Header, dict[str, Columns]]:
+    """A file's header, and those of these tables that it holds."""
     try:
         # Files never change once they have their name, so no lock is needed.
-        with h5py.File(path, "r", locking=False) as opened:
+        with within_memory(path), h5py.File(path, "r", locking=False) as opened:
             file: Any = opened
             attributes = _plain(file.attrs)
             if attributes.get("format") != FORMAT:
                 raise InputError(f"{path}: not a gazelab session. Name a file from STUDY/sessions.")
             if attributes["format_version"] > FORMAT_VERSION:
                 raise InputError(f"{path}: written by a newer gazelab. Upgrade to read it.")
+            stored = {name: file[name] for name in file if name in COLUMNS}
+            require_size(path, stored.values())
             known = {f.name: attributes[f.name] for f in fields(Header) if f.name in attributes}
             known |= {name: file["settings"][name].asstr()[()] for name in _SETTINGS}
             header = Header(screen=Screen(**_plain(file["geometry"].attrs)), **known)
-            return header, {name: file[name][()] for name in file if name in COLUMNS}
+            return header, {n: _to_columns(n, rows[()]) for n, rows in stored.items() if n in names}
     except (FileNotFoundError, PermissionError, InputError):
         raise
     except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
@@ -84,11 +103,17 @@ def _read(path: Path) -> tuple[Header, Records]:
         ) from error
 
 
+def require_size(path: Path, tables: Collection[h5py.Dataset]) -> None:
+    """Judge tables by their shapes, since a small file can unpack to any size."""
+    GAZE_ROWS.check(path, max((table.size or 0 for table in tables), default=0))
+    GAZE_BYTES.check(path, sum(table.nbytes for table in tables))
+
+
 def _plain(attributes: Any) -> dict[str, Any]:
     return {k: v.item() if isinstance(v, np.generic) else v for k, v in attributes.items()}
 
 
-def _to_records(frame: pd.DataFrame, types: dict[str, str]) -> np.ndarray:
+def _to_records(frame: "pd.DataFrame", types: dict[str, str]) -> np.ndarray:
     columns = {}
     for name, kind in types.items():
         if kind == "str":
@@ -102,10 +127,13 @@ def _to_records(frame: pd.DataFrame, types: dict[str, str]) -> np.ndarray:
     return records
 
 
-def _to_frame(parts: list[np.ndarray]) -> pd.DataFrame:
-    columns = {}
-    for name in parts[0].dtype.names or ():
-        values = np.concatenate([part[name] for part in parts])
-        is_text = values.dtype.kind == "S"
-        columns[name] = pd.Series([v.decode() for v in values], dtype="str") if is_text else values
-    return pd.DataFrame(columns)
+def _to_columns(name: str, records: np.ndarray) -> Columns:
+    columns = {key: records[key] for key in records.dtype.names or ()}
+    if absent := [key for key in COLUMNS[name] if key not in columns]:
+        raise ValueError(f"{name} has no column {absent[0]}")
+    return {
+        key: np.array([text.decode() for text in values.tolist()], object)
+        if values.dtype.kind == "S"
+        else values
+        for key, values in columns.items()
+    }

@@ -18,12 +18,12 @@ from ..stimuli import GazelabError, InputError
 from ..stimuli.files import patiently
 from .detection import DETECTOR
 from .fixations import trial_fixations
-from .hdf5 import read_parts, write_recording
+from .hdf5 import JOURNAL, read_parts, write_recording
 from .quality import trial_loss
-from .session import Recording
+from .session import COLUMNS, Recording, table
 
 RESERVE_BYTES = 2_000_000
-_JOURNAL = ".journal"
+_GAZE = ("samples", "events")
 
 
 class DiskFull(GazelabError):
@@ -42,12 +42,14 @@ def session_path(folder: Path, participant: str) -> Path:
 
 def list_sessions(folder: Path) -> list[Path]:
     """The ``ID.h5`` path of each session in ``folder``, finished or not."""
-    journals = {path.with_suffix(".h5") for path in folder.glob(f"*{_JOURNAL}") if _parts(path)}
+    journals = {path.with_suffix(".h5") for path in folder.glob(f"*{JOURNAL}") if _parts(path)}
     return sorted(journals | {path for path in folder.glob("*.h5") if path.name[0] != "."})
 
 
-def read_session(path: Path | str) -> Recording:
+def read_session(path: Path | str, *, gaze: bool = True) -> Recording:
     """Read a session file. While it is recorded, or after a crash, this gives the trials so far.
+
+    Without ``gaze``, the samples and the tracker's events are left empty.
 
     Returns
     -------
@@ -55,17 +57,17 @@ def read_session(path: Path | str) -> Recording:
         With ``samples``, ``trials``, ``fixations`` and the other tables as DataFrames.
     """
     path = Path(path)
-    path = path.with_suffix(".h5") if path.suffix == _JOURNAL else path
-    journal, pending = path.with_suffix(_JOURNAL), None
+    path = path.with_suffix(".h5") if path.suffix == JOURNAL else path
+    journal, pending = path.with_suffix(JOURNAL), None
     with suppress(FileNotFoundError):  # the session has just ended, and its parts are going
         pending = _assemble(parts) if (parts := _parts(journal)) else None
     if not path.is_file():
         if pending:
-            return pending
+            return pending if gaze else replace(pending, **{name: table(name) for name in _GAZE})
         raise InputError(
             f"{path}: no such file. Check the path; sessions are named STUDY/sessions/ID.h5."
         )
-    recording = read_parts([path])
+    recording = read_parts([path], [name for name in COLUMNS if gaze or name not in _GAZE])
     if pending and (
         len(pending.trials) > len(recording.trials) or len(pending.log) > len(recording.log)
     ):
@@ -89,7 +91,7 @@ class Journal:
 
     def __init__(self, path: Path, *, resume: bool = False) -> None:
         """Refuse an ID that is in use, or is used and not being resumed."""
-        self.path, self._folder = path, path.with_suffix(_JOURNAL)
+        self.path, self._folder = path, path.with_suffix(JOURNAL)
         self._reserve = self._folder / "reserve"
         self.past: Recording | None = None
         self.recording: Recording | None = None

@@ -20,7 +20,7 @@ def methods_paragraph(sessions: Sequence[Recording], n_excluded: int = 0) -> str
     headers = [session.header for session in sessions]
     recorded = [session for session in sessions if not session.header.imported_from]
     imported = [session for session in sessions if session.header.imported_from]
-    loss = pd.Series([SessionQuality.of(session).loss for session in sessions]).mean()
+    loss = pd.Series([main_trials(session)["loss"].mean() for session in sessions]).mean()
     sentences = [
         "These sessions include simulated gaze." if any(h.simulated for h in headers) else "",
         *(_recorded(recorded) if recorded else ()),

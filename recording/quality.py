@@ -25,7 +25,7 @@ class Quality:
 
     @classmethod
     def of(cls, points: pd.DataFrame) -> "Quality":
-        return cls(*points[MEASURES].mean())
+        return cls(*(float(points[name].mean()) for name in MEASURES))
 
     def __str__(self) -> str:
         if np.isnan(self.accuracy_deg):
@@ -55,7 +55,8 @@ def trial_loss(recording: Recording) -> Floats:
 
 def main_trials(recording: Recording) -> pd.DataFrame:
     """The trials that can be analysed: no practice, no filler, and none that broke off."""
-    return recording.trials.query("role == 'main' and complete")
+    trials = recording.trials
+    return trials[(trials["role"] == "main").to_numpy() & trials["complete"].to_numpy()]
 
 
 def validation_table(recording: Recording) -> pd.DataFrame:
@@ -71,7 +72,8 @@ def trial_accuracy(recording: Recording, purpose: str) -> pd.Series:
 
     A validation that saw no gaze counts as infinitely bad.
     """
-    rows = validation_table(recording).query("purpose == @purpose")
+    rows = validation_table(recording)
+    rows = rows[rows["purpose"] == purpose]
     worst = rows["accuracy_deg"].fillna(np.inf).groupby(rows["calibration"]).max()
     return main_trials(recording)["calibration"].map(worst)
 
@@ -91,16 +93,13 @@ class SessionQuality:
     @classmethod
     def of(cls, recording: Recording) -> "SessionQuality":
         trials, validations = main_trials(recording), validation_table(recording)
-
-        def in_force(purpose: str) -> Quality:
-            rows = validations[validations["purpose"] == purpose]
-            return Quality.of(trials[["calibration"]].merge(rows, on="calibration"))
+        in_force = trials[["calibration"]].merge(validations, on="calibration")
 
         return cls(
             n_trials=len(trials),
             n_planned=int((recording.plan["role"] == "main").sum()),
-            at_calibration=in_force(AFTER_CALIBRATION),
-            at_phase_end=in_force(DRIFT),
+            at_calibration=Quality.of(in_force[in_force["purpose"] == AFTER_CALIBRATION]),
+            at_phase_end=Quality.of(in_force[in_force["purpose"] == DRIFT]),
             loss=float(trials["loss"].mean()),
             n_late=int(trials["late"].sum()),
             n_repeated=int(trials["repeated"].sum()),

@@ -1,16 +1,24 @@
-"""What one recording session holds. docs/file-format.md describes every field."""
+"""What one recording session holds. docs/file-format.md describes every field.
+
+pandas is imported only once a table is made, as that takes longer than ``gazelab info`` may.
+"""
+
+from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
 from importlib.metadata import version
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import pandas as pd
+import numpy as np
 
 from ..stimuli import Screen
 from ..stimuli.errors import some
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Eye = Literal["left", "right"]
 EYES: tuple[Eye, Eye] = ("left", "right")
@@ -111,14 +119,19 @@ COLUMNS: dict[str, dict[str, str]] = {
 
 def table(name: str, rows: Iterable[Any] | Mapping[str, Any] = ()) -> pd.DataFrame:
     """The table ``name`` with its columns and types, from rows or from a mapping of columns."""
-    if not (data := dict(rows) if isinstance(rows, Mapping) else list(rows)):
-        return _no_rows(name).copy(deep=False)
-    return pd.DataFrame(data, columns=list(COLUMNS[name])).astype(COLUMNS[name])
+    data = dict(rows) if isinstance(rows, Mapping) else list(rows)
+    return _typed(name, data) if data else _no_rows(name).copy(deep=False)
 
 
 @cache
 def _no_rows(name: str) -> pd.DataFrame:
-    return pd.DataFrame(columns=list(COLUMNS[name])).astype(COLUMNS[name])
+    return _typed(name, None)
+
+
+def _typed(name: str, data: Any) -> pd.DataFrame:
+    import pandas as pd
+
+    return pd.DataFrame(data, columns=list(COLUMNS[name])).astype(COLUMNS[name])
 
 
 @dataclass(frozen=True)
@@ -149,6 +162,10 @@ class Header:
     study_toml: str = field(default="", repr=False)
     settings_json: str = field(default="", repr=False)
 
+    def eye_names(self, eyes: Iterable[str]) -> list[str]:
+        """Each once. Imported gaze of no one eye is stored as the left, but never called so."""
+        return [NO_ONE_EYE.get(self.eye_choice, str(eye)) for eye in dict.fromkeys(eyes)]
+
 
 def _empty(name: str) -> Any:
     return field(default_factory=partial(table, name), repr=False)
@@ -176,30 +193,32 @@ class Recording:
         return self.log["detail"][self.log["action"] == action].tolist()
 
     def eyes_analysed(self) -> list[str]:
-        """Imported gaze that is of no one eye is stored as the left, but never called so."""
-        return [
-            NO_ONE_EYE.get(self.header.eye_choice, str(eye)) for eye in self.trials["eye"].unique()
-        ]
+        return self.header.eye_names(self.trials["eye"])
 
     def summary(self) -> dict[str, Any]:
         """The main facts and counts, as plain values."""
-        header = self.header
-        seen = [eye for eye in EYES if self.samples[f"{eye}_x_px"].notna().any()]
-        return {
-            "participant": header.participant,
-            "started_at": header.started_at,
-            "complete": header.complete,
-            "tracker": header.tracker,
-            "simulated": header.simulated,
-            "rate_hz": None if math.isnan(header.rate_hz) else header.rate_hz,
-            "eyes": self.eyes_analysed() if header.eye_choice in NO_ONE_EYE else seen,
-            "dominant_eye": header.dominant_eye,
-            "eyes_analysed": self.eyes_analysed(),
-            "imported_from": header.imported_from,
-            "n_trials": len(self.trials),
-            "n_samples": len(self.samples),
-            "n_fixations": len(self.fixations),
-        }
+        return summarise(self.header, vars(self))
+
+
+def summarise(header: Header, tables: Mapping[str, Any]) -> dict[str, Any]:
+    """The summary of a session whose tables are DataFrames, or else columns by their names."""
+    samples, analysed = tables["samples"], header.eye_names(tables["trials"]["eye"])
+    seen = [eye for eye in EYES if not np.isnan(samples[f"{eye}_x_px"]).all()]
+    return {
+        "participant": header.participant,
+        "started_at": header.started_at,
+        "complete": header.complete,
+        "tracker": header.tracker,
+        "simulated": header.simulated,
+        "rate_hz": None if math.isnan(header.rate_hz) else header.rate_hz,
+        "eyes": analysed if header.eye_choice in NO_ONE_EYE else seen,
+        "dominant_eye": header.dominant_eye,
+        "eyes_analysed": analysed,
+        "imported_from": header.imported_from,
+        "n_trials": len(tables["trials"]["trial"]),
+        "n_samples": len(samples["t_ms"]),
+        "n_fixations": len(tables["fixations"]["trial"]),
+    }
 
 
 def by_note(notes: Iterable[tuple[str, str]]) -> list[str]:

@@ -10,7 +10,7 @@ from ..stimuli import InputError, Study, load_study
 from ..stimuli.errors import some
 from ..stimuli.images import file_sha256
 from ..stimuli.settings import AnalysisSettings
-from ..stimuli.study import STUDY_FILE
+from ..stimuli.study import STUDY_FILE, is_study
 from .datasets import LAYOUTS, fixation_file, read_dataset
 from .exclusion import EXCLUSION_COLUMNS, describe_exclusions, excluded_trials
 from .fixation_choice import (
@@ -36,8 +36,8 @@ class Source:
     fixations
         ``participant, image, index, x, y, onset_ms, duration_ms``, the flags
         ``before_onset`` and ``off_image``, and each fixation's ``px_per_degree``.
-    files
-        The SHA-256 of each file that fixations came from.
+    files, image_sha256
+        The SHA-256 of each file that fixations came from, and of each image.
     simulated
         The participants whose gaze came from the mouse, a replay or a simulator.
     exclusions
@@ -55,6 +55,7 @@ class Source:
     fixations: pd.DataFrame
     images: dict[str, Path]
     files: dict[str, str]
+    image_sha256: dict[str, str]
     settings: AnalysisSettings = field(default_factory=AnalysisSettings)
     simulated: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -85,7 +86,7 @@ def load_source(
         ``ivt:threshold_deg_s=30``. By default the study file's choice, or the stored ones.
     """
     folder = Path(folder)
-    if folder.name == STUDY_FILE or (folder / STUDY_FILE).is_file():
+    if is_study(folder):
         if px_per_degree is not None:
             raise InputError(f"{folder}: a study has its own geometry. Leave out --px-per-degree.")
         return _load_study(load_study(folder), include_simulated, fixations)
@@ -109,7 +110,8 @@ def load_source(
         )
     rows, images, file = read_dataset(folder)
     rows = rows.assign(px_per_degree=float(px_per_degree))
-    return Source(folder, rows, images, {file.name: file_sha256(file)})
+    hashes = {name: file_sha256(path) for name, path in images.items()}
+    return Source(folder, rows, images, {file.name: file_sha256(file)}, hashes)
 
 
 def _load_study(study: Study, include_simulated: bool, fixations: str | None) -> Source:
@@ -129,27 +131,24 @@ def _load_study(study: Study, include_simulated: bool, fixations: str | None) ->
 
     choice, anew = made_alike(choice, sessions.values())
     rules = study.settings.exclusion
-    exclusions = pd.concat(
-        [excluded_trials(s, rules) for s in sessions.values()], ignore_index=True
-    )
-    notes += describe_exclusions(exclusions)
-    tables, shown, kept = [], set[tuple[str, str]](), list[Recording]()
+    excluded, tables, shown, kept = [], [], set[tuple[str, str]](), list[Recording]()
     for path, session in sessions.items():
-        out = exclusions["trial"][exclusions["participant"] == session.header.participant]
-        trials = main_trials(session)
-        trials = trials[~trials["trial"].isin(out)]
+        excluded.append(excluded_trials(session, rules))
+        trials = main_trials(session).drop(excluded[-1].index)
         if len(trials):
             session = with_choice(replace(session, trials=trials), path, choice)
             kept.append(session)
-        shown |= set(zip(trials["image"], trials["sha256"], strict=True))
+        shown.update(zip(trials["image"].tolist(), trials["sha256"].tolist(), strict=True))
         tables.append(session.fixations.merge(trials[["trial", "px_per_degree"]], on="trial"))
-    detectors = detectors_of(kept)
+    exclusions, detectors = pd.concat(excluded, ignore_index=True), detectors_of(kept)
+    notes += describe_exclusions(exclusions)
     notes += [*anew, *detector_notes(study, detectors, choice), *caveats(study, kept)]
     return Source(
         study.folder,
         pd.concat(tables, ignore_index=True).drop(columns="trial"),
         {name: _shown_image(study, name, sha256) for name, sha256 in sorted(shown)},
         {path.name: file_sha256(path) if path.exists() else "unfinished" for path in sessions},
+        dict(sorted(shown)),
         study.settings.analysis,
         simulated,
         notes,

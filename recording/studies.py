@@ -11,19 +11,16 @@ from ..stimuli.errors import some
 from .exclusion import unjudged
 from .journal import list_sessions, read_session
 from .pages import count
-from .quality import DRIFT, trial_accuracy
-from .session import IMPORT_NOTE, Recording, by_note, table
+from .quality import DRIFT
+from .session import IMPORT_NOTE, Recording, by_note
 
 
 def read_sessions(study: Study) -> dict[Path, Recording]:
-    """Every session that has a trial, without its samples, so that memory stays small.
-
-    A participant goes by the file's name, so renaming a file corrects a mistyped ID.
-    """
+    """Every session that has a trial, without its samples, so that memory stays small."""
     paths, sessions = list_sessions(study.session_folder), dict[Path, Recording]()
     origins: dict[tuple[str, str], Path] = {}
     for path in tqdm(paths, "Reading sessions", leave=False, disable=None, unit="session"):
-        session = read_session(path)
+        session = read_session(path, gaze=False)
         header = session.header
         if (other := origins.setdefault((header.participant, header.started_at), path)) != path:
             raise InputError(
@@ -31,18 +28,13 @@ def read_sessions(study: Study) -> dict[Path, Recording]:
                 "count twice. Move one out of the folder."
             )
         if len(session.trials):
-            sessions[path] = replace(
-                session,
-                header=replace(header, participant=path.stem),
-                fixations=session.fixations.assign(participant=path.stem),
-                samples=table("samples"),
-                events=table("events"),
-            )
+            sessions[path] = named(session, path)
     rules = study.settings.exclusion
     images = {
         name
         for session in sessions.values()
-        for name in (*session.plan["image"], *session.trials["image"])
+        for rows in (session.plan, session.trials)
+        for name in rows["image"].tolist()
     }
     for rule, known in (("participants", {path.stem for path in paths}), ("images", images)):
         if unknown := sorted(set(getattr(rules, rule)) - known):
@@ -51,6 +43,14 @@ def read_sessions(study: Study) -> dict[Path, Recording]:
                 "Check the spelling and the letter case."
             )
     return sessions
+
+
+def named(session: Recording, path: Path) -> Recording:
+    """A participant goes by the file's name, so renaming a file corrects a mistyped ID."""
+    header = replace(session.header, participant=path.stem)
+    return replace(
+        session, header=header, fixations=session.fixations.assign(participant=path.stem)
+    )
 
 
 def caveats(study: Study, sessions: Sequence[Recording]) -> Iterator[str]:
@@ -64,7 +64,7 @@ def caveats(study: Study, sessions: Sequence[Recording]) -> Iterator[str]:
     for flag, what in flags.items():
         if n := sum(int(session.trials[flag].sum()) for session in sessions):
             yield f"Kept: {count(n, 'trial')} {what}. See exclusion.{flag}_trials."
-    if n := sum(int(trial_accuracy(session, DRIFT).isna().sum()) for session in recorded):
+    if n := sum(map(_n_without_drift, recorded)):
         yield f"Kept: {count(n, 'trial')} whose drift was not measured, so no rule on it applies."
     yield from unjudged(imported, study.settings.exclusion)
     yield from by_note((s.header.participant, n) for s in imported for n in s.logged(IMPORT_NOTE))
@@ -79,3 +79,8 @@ def caveats(study: Study, sessions: Sequence[Recording]) -> Iterator[str]:
             f"The study file's screen size or distance is not what {some(others, 20)} were "
             "recorded with. Degrees come from each session's own."
         )
+
+
+def _n_without_drift(session: Recording) -> int:
+    measured = session.validations["calibration"][session.validations["purpose"] == DRIFT]
+    return int((~session.trials["calibration"].isin(measured)).sum())

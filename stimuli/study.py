@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from .errors import InputError, suggestion
+from .limits import SETTINGS_BYTES
 from .settings import Section, Settings
 from .tables import read_text
 
@@ -48,6 +49,10 @@ class Study:
         return self.folder / "sessions"
 
 
+def is_study(path: Path) -> bool:
+    return path.name == STUDY_FILE or (path / STUDY_FILE).is_file()
+
+
 def load_study(folder: Path | str) -> Study:
     """Read ``folder/study.toml``. The path of the file itself will do too."""
     folder = Path(folder)
@@ -57,7 +62,7 @@ def load_study(folder: Path | str) -> Study:
         raise InputError(
             f"{path}: no such file. Make a study with: gazelab init STUDY --images DIR"
         )
-    text = read_text(path)
+    text = read_text(path, SETTINGS_BYTES)
     return Study(folder, text, parse_settings(text, path))
 
 

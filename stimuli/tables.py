@@ -14,9 +14,9 @@ from bs4 import UnicodeDammit
 
 from .errors import InputError
 from .geometry import Floats
+from .limits import TABLE_BYTES, Limit
 from .names import ImageNames, tidy
 
-MAX_BYTES = 500_000_000
 _HEADER_WITHIN_LINES = 50
 _MISSING = ["", "na", "nan", "n/a", "#n/a", "null", "none", "."]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -29,11 +29,10 @@ _PLAIN = "Save numbers with a decimal point and no thousands separator."
 _FLOAT = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: Limit = TABLE_BYTES) -> str:
     if not path.is_file():
         raise InputError(f"{path}: no such file. Check the path.")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path}: over {MAX_BYTES // 10**6} MB. Split it.")
+    limit.check_file(path)
     if not (content := path.read_bytes()):
         raise InputError(f"{path}: the file is empty. Save or copy it again.")
     if content.startswith(_WORKBOOKS):

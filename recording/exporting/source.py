@@ -13,14 +13,14 @@ from ...stimuli import InputError, Study, load_study
 from ...stimuli.errors import some
 from ...stimuli.images import file_sha256
 from ...stimuli.settings import ExclusionSettings
-from ...stimuli.study import STUDY_FILE
+from ...stimuli.study import STUDY_FILE, is_study
 from ..datasets import LAYOUTS, fixation_file
 from ..exclusion import excluded_trials
 from ..fixation_choice import STORED, fixation_choice, made_alike, with_choice
-from ..hdf5 import is_session
+from ..hdf5 import JOURNAL, is_session
 from ..journal import list_sessions, read_session
-from ..session import NO_ONE_EYE, Recording, table
-from ..studies import read_sessions
+from ..session import NO_ONE_EYE, Recording
+from ..studies import named, read_sessions
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,8 @@ class Sessions:
     def __iter__(self) -> Iterator[Recording]:
         """Each session with its samples and events, which are read only now."""
         for path in tqdm(self.outlines, "Exporting", leave=False, disable=None, unit="session"):
-            yield _filled(self.outlines[path], read_session(path))
+            whole = read_session(path)
+            yield replace(self.outlines[path], samples=whole.samples, events=whole.events)
 
     @property
     def notes(self) -> list[str]:
@@ -64,14 +65,14 @@ class Sessions:
 
 def open_sessions(source: Path) -> Sessions | None:
     """The sessions of a study, or the one that ``source`` names. None means a data set."""
-    if source.name == STUDY_FILE or (source / STUDY_FILE).is_file():
+    if is_study(source):
         study = load_study(source)
         if not (paths := list_sessions(study.session_folder)):
             raise InputError(f"{study.session_folder}: no sessions yet. Record or import one.")
-    elif source.suffix in (".h5", ".journal") or (source.is_file() and is_session(source)):
+    elif source.suffix in (".h5", JOURNAL) or (source.is_file() and is_session(source)):
         path = source.resolve()
-        paths = [path.with_suffix(".h5") if path.suffix == ".journal" else path]
-        within = path.parent.name == "sessions" and (path.parents[1] / STUDY_FILE).is_file()
+        paths = [path.with_suffix(".h5") if path.suffix == JOURNAL else path]
+        within = path.parent.name == "sessions" and is_study(path.parents[1])
         study = load_study(path.parents[1]) if within else None
     elif fixation_file(source):
         return None
@@ -87,7 +88,8 @@ def open_sessions(source: Path) -> Sessions | None:
     choice = fixation_choice(study, None) if study else STORED
     (choice, _), outlines = made_alike(choice, real or analysed.values()), {}
     for path in paths:
-        session = _marked(analysed.get(path) or _outline(path), rules, bool(real))
+        session = analysed.get(path) or named(read_session(path, gaze=False), path)
+        session = _marked(session, rules, bool(real))
         if len(kept := session.trials.query("not excluded")):
             chosen = with_choice(replace(session, trials=kept), path, choice)
             session = replace(chosen, trials=session.trials)
@@ -109,16 +111,6 @@ def session_facts(session: Recording) -> dict[str, Any]:
     names += " dominant_eye lighting fixation_detector imported_from"
     screen = {f"screen_{name}": value for name, value in header["screen"].items()}
     return {name: header[name] for name in names.split()} | screen
-
-
-def _outline(path: Path) -> Recording:
-    session = read_session(path)
-    named = replace(session.header, participant=path.stem)
-    return replace(session, header=named, samples=table("samples"), events=table("events"))
-
-
-def _filled(outline: Recording, whole: Recording) -> Recording:
-    return replace(outline, samples=whole.samples, events=whole.events)
 
 
 def _marked(session: Recording, rules: ExclusionSettings, any_real: bool) -> Recording:
