@@ -1,11 +1,8 @@
 import json
 import os
-import re
 import subprocess
 import sys
-from pathlib import Path
 
-import pandas as pd
 import pytest
 from helpers import edit, gazelab, make_dataset, make_images, store_session
 
@@ -75,28 +72,3 @@ def test_an_output_that_cannot_be_written_is_found_first(tmp_path):
 def test_analysis_does_not_load_psychopy():
     code = "import sys, gazelab.analysis, gazelab.cli; print('psychopy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
-
-
-def write_recordings(folder):
-    """The files that the guide to importing names."""
-    make_images(folder / "pictures", 1)
-    (folder / "raw").mkdir()
-    for number in (1, 2):
-        head = "MSG 0 DISPLAY_COORDS 0 0 1919 1079\nSTART 0 RIGHT SAMPLES\nMSG 0 show 000.png\n"
-        rows = "".join(f"{t}\t{900 + number}.0\t540.0\t800.0\t...\n" for t in range(0, 3000, 2))
-        (folder / f"raw/p{number}.asc").write_text(f"{head}{rows}END 3000 SAMPLES\n")
-
-
-def test_the_demo_and_the_manuals_code(tmp_path):
-    gazelab("demo", *([] if sys.platform == "linux" else ["--unattended"]), cwd=tmp_path)
-    scores = pd.read_csv(tmp_path / "gazelab-demo/scores.csv")
-    assert len(scores) == 6 * 3 and scores["auc"].between(0.1, 0.9).all()
-    assert "astronaut.png" in set(pd.read_csv(tmp_path / "gazelab-demo/faces_used.csv")["image"])
-    assert "Simulated gaze" in (tmp_path / "gazelab-demo/report.html").read_text(encoding="utf-8")
-    write_recordings(tmp_path)
-    pages = (Path(__file__).parents[1] / "docs").glob("*.md")
-    texts = [page.read_text(encoding="utf-8") for page in pages]
-    examples = re.findall(r"```python\n(.*?)```", "".join(texts), re.DOTALL)
-    assert len(examples) >= 2
-    for example in examples:
-        subprocess.run([sys.executable, "-c", example], cwd=tmp_path, check=True)

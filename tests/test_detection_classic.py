@@ -1,4 +1,4 @@
-"""I-VT and I-DT against their definitions in docs/fixations.md, written out plainly."""
+"""I-VT and I-DT against their definitions in docs/scores.md, written out plainly."""
 
 import math
 from statistics import fmean, median

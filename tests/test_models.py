@@ -266,7 +266,7 @@ def test_the_first_winner_is_walthers(shared):
 
 @pytest.mark.parametrize("model", ["aws", "context-aware"])
 def test_models_without_a_reference_predict_fixations(shared, model):
-    """Bounds that a broken model misses. The whole set's figures are in docs/measurements.md."""
+    """Bounds that a broken model misses. The whole set's figures are in docs/models.md."""
     fixations, nss = pd.read_csv(shared / "data/mit1003/fixations.csv"), []
     for name, rgb, _ in reference_cases(shared, "gbvs"):
         own = fixations[fixations["image"] == f"{name}.jpg"]

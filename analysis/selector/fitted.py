@@ -13,7 +13,7 @@ from .layers import Layers
 from .scene import CUES, FACE_CUES
 
 FORMAT = 1  # goes up whenever a cue changes, since old weights would then mislead
-# Fitted on the data of Judd, Ehinger, Durand and Torralba (ICCV 2009), as docs/selector.md says.
+# Fitted on the data of Judd, Ehinger, Durand and Torralba (ICCV 2009): see docs/reproduction.md.
 SHIPPED = Path(__file__).with_name("mit1003.npz")
 HASH_DIGITS = 16
 

@@ -33,7 +33,7 @@ def detect_fixations(
     method: str = DEFAULT.name,
     **settings: float,
 ) -> pd.DataFrame:
-    """Find the fixations in one eye's samples. docs/fixations.md defines the methods.
+    """Find the fixations in one eye's samples. docs/scores.md defines the methods.
 
     Parameters
     ----------

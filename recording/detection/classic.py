@@ -1,4 +1,4 @@
-"""I-VT and I-DT, after Salvucci and Goldberg (2000). docs/fixations.md defines both exactly."""
+"""I-VT and I-DT, after Salvucci and Goldberg (2000). docs/scores.md defines both exactly."""
 
 from bisect import bisect
 

@@ -23,7 +23,7 @@ def export(source: Path | str, out: Path | str, *, format: str = "csv") -> list[
     source
         A study, one session's file or, for ``csv`` alone, a data set.
     format
-        ``csv`` for tidy tables, or ``bids``. docs/export.md describes both.
+        ``csv`` for tidy tables, or ``bids``. docs/file-format.md describes both.
 
     Returns
     -------
