@@ -1,4 +1,4 @@
-"""How well the fixation detectors agree with experts and trackers, and how fast they are.
+"""How well the fixation detectors agree with experts and trackers.
 
 python benchmarks/detection.py LUND2013/img [TRACKER_FILE PX_PER_DEGREE]...
 
@@ -6,10 +6,7 @@ The folder holds a table for each recording, with t_ms, x_px, y_px, label_MN and
 """
 
 import sys
-import time
-import timeit
 from collections.abc import Iterator
-from functools import partial
 from itertools import product
 from pathlib import Path
 from unittest.mock import patch
@@ -120,18 +117,9 @@ def against_tracker(path: Path, px_per_degree: float) -> Iterator[tuple[tuple, d
         yield (path.name, rate_hz), figures | {"tracker's": len(own), "ours": len(ours)}
 
 
-def million_per_s(rows: pd.DataFrame, n: int, method: str) -> float:
-    """Samples for each second of CPU, on a recording that is cut or repeated to ``n`` of them."""
-    t_ms = np.cumsum(np.resize(np.diff(rows["t_ms"]), n))
-    x_deg, y_deg = (np.resize(rows[axis], n) for axis in ("x_deg", "y_deg"))
-    job, number = partial(detect_fixations, t_ms, x_deg, y_deg, method=method), 1 + 100_000 // n
-    seconds = min(timeit.repeat(job, timer=time.process_time, repeat=3, number=number))
-    return n * number / seconds / 1e6
-
-
-def show(title: str, rows: dict, digits: int = 3) -> None:
+def show(title: str, rows: dict) -> None:
     table = pd.DataFrame.from_dict(rows, orient="index")
-    print(f"{title}\n{table.round(digits).to_string()}\n")
+    print(f"{title}\n{table.round(3).to_string()}\n")
 
 
 def main(folder: str, *trackers: str) -> None:
@@ -151,15 +139,6 @@ def main(folder: str, *trackers: str) -> None:
     files = zip(map(Path, trackers[::2]), map(float, trackers[1::2]), strict=True)
     if rows := {key: row for file in files for key, row in against_tracker(*file)}:
         show("Against the tracker's own fixations", rows)
-
-    # The recording with the most lost gaze, since blinks take the longest.
-    worst = max(recordings, key=lambda rows: rows["x_deg"].isna().sum())
-    rows = {
-        (rate_hz, n): {method: million_per_s(samples, n, method) for method in METHODS}
-        for rate_hz, samples in ((500, worst), (60, degraded([worst], 60, 0.1)[0]))
-        for n in (1000, 2000, 5000, 100_000, 4_000_000)
-    }
-    show("Million samples a second of CPU, by rate and length", rows, 1)
 
 
 if __name__ == "__main__":
