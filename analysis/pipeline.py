@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal
 
-from ..recording import load_source
+from ..recording import Source, load_source
 from ..stimuli import InputError
 from ..stimuli.errors import some
 from ..stimuli.images import image_shape
@@ -14,25 +14,26 @@ from ..stimuli.parallel import for_each_image
 from . import baselines, bootstrap, ceiling
 from .areas.boxes import read_markings, read_true_faces
 from .areas.looks import MARGIN_DEG
+from .box_tables import describe_file
 from .cache import open_cache
-from .faces import NO_BOXES, describe_file, face_finders
+from .cluster import cluster
+from .faces import NO_BOXES, face_finders
 from .gaze import UNIFORM_SHARE, require_share
-from .jobs import ImageJob, Options
+from .jobs import ImageJob, Options, Weight
 from .map_files import find_maps
 from .methods import Method, parse_methods
 from .per_image import analyze_image
+from .pictures import photo_px
 from .results import Results
 from .selection import image_notes, select, study_groups
 from .timing import with_times
 
-Weight = Literal["count", "duration"]
-
 DEFAULT_MODELS = ("itti", "itti+face")
-_LIBRARIES = ("gazelab", "numpy", "scipy", "opencv-python", "pillow")
+_LIBRARIES = ("gazelab", "numpy", "scipy", "opencv-python-headless", "pillow")
 
 
 def analyze(
-    source: Path | str,
+    source: Path | str | Source,
     *,
     models: Sequence[str] | str = DEFAULT_MODELS,
     px_per_degree: float | None = None,
@@ -50,11 +51,14 @@ def analyze(
     include_simulated: bool = False,
     pictures: bool = True,
     cache: bool = True,
+    scheduler: str | None = None,
 ) -> Results:
     """Compare saliency models with the fixations of a study or a data set.
 
     Parameters
     ----------
+    source
+        A folder, or what ``load_source`` made of one with the same arguments.
     models
         Names, as a list or joined by commas. ``NAME=DIR`` scores a folder of maps.
         ``centre`` is always added, and so is each ``+face`` method without its faces.
@@ -86,6 +90,9 @@ def analyze(
         Draw what a report needs.
     cache
         Keep maps and scores on disk, and use those of earlier runs.
+    scheduler
+        The address of a Dask scheduler whose workers do the images, in place of this machine's
+        cores. They need the same gazelab, and the images and the cache under the same paths.
     """
     if not areas:
         _methods(models, [])  # a mistyped name fails before the source is read
@@ -97,12 +104,13 @@ def analyze(
         raise InputError(f"A sigma of {sigma_deg}° is out of range. Give more than 0, up to 10.")
     if {score_weight, picture_weight} - {"count", "duration"}:
         raise InputError("score_weight and picture_weight must be 'count' or 'duration'.")
-    loaded = load_source(
-        source,
-        px_per_degree=px_per_degree,
-        include_simulated=include_simulated,
-        fixations=fixations,
-    )
+    if not isinstance(loaded := source, Source):
+        loaded = load_source(
+            loaded,
+            px_per_degree=px_per_degree,
+            include_simulated=include_simulated,
+            fixations=fixations,
+        )
     timed, timing, about_times = with_times(loaded.fixations)
     table, notes = select(replace(loaded, fixations=timed), include_early)
     notes += about_times
@@ -111,12 +119,13 @@ def analyze(
     methods = _methods(models, marked.labels)
     if not (table["duration_ms"] > 0).all():
         if score_weight == "duration":
-            raise InputError(f"{source}: some fixations lack a duration. Use --score-weight count.")
+            raise InputError(f"{loaded.folder}: some fixations lack a duration. Use --score-weight count.")
         if picture_weight == "duration":
             notes.append("Some fixations lack a duration, so the heat maps count fixations.")
         picture_weight = "count"
     sigma_deg = sigma_deg or loaded.settings.sigma_deg
-    options = Options(methods, sigma_deg, score_weight, picture_weight, fixated_share, pictures)
+    side_px = photo_px(table["image"].nunique())
+    options = Options(methods, sigma_deg, score_weight, picture_weight, fixated_share, pictures, side_px)
     finders, about_faces = {}, "not used"
     if faces or face_corrections or true_faces or any(method.face_weight for method in methods):
         folder = Path() if faces else loaded.folder
@@ -131,19 +140,24 @@ def analyze(
     jobs = [
         ImageJob(
             name,
-            paths[name],
+            paths[name].absolute(),
             shapes[name],
             rows,
             finders.get(name, NO_BOXES),
-            {model: files[name] for model, files in folders.items()},
-            others,
+            {model: files[name].absolute() for model, files in folders.items()},
             options,
             marked.by_image[name],
         )
         for name, rows in by_image.items()
     ]
-    with open_cache(cache) as store:
-        images = for_each_image(analyze_image, [(job, store) for job in jobs], "Analysing")
+    with cluster(scheduler), open_cache(cache) as store:
+        work = partial(analyze_image, store=store, baselines=others)
+        images = for_each_image(work, [(job,) for job in jobs], "Analysing")
+    if other := [str(paths[i.name]) for i in images if i.sha256 != loaded.image_sha256[i.name]]:
+        raise InputError(
+            f"{some(other)}: changed during the run, or a worker has another file under that "
+            "path. Run again, on a disk that any workers share."
+        )
     if corrected := [job.name for job in jobs if job.marks.faces is not None]:
         notes.append(f"The corrections replace the faces of {some(corrected)}.")
     groups, about_groups = study_groups(loaded)
