@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import exprel
 
-from .maps import Map, resize_map
+from .maps import Map, Mask, resize_map
 from .models.itti import IttiMaps
 
-Mask = NDArray[np.bool_]
 Cell = tuple[int, int]
 
 _STEPS_PER_MS = 10  # the network's constants are given for steps of 0.1 ms

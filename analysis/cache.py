@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import cv2
 import joblib
 import numpy as np
+import pandas as pd
 import PIL
 import scipy
 import skimage
@@ -31,7 +32,7 @@ def _code_version(*patterns: str) -> str:
     """A hash of the source and its libraries' versions, so that no edit can go unnoticed."""
     sources = [path for glob in patterns for path in sorted(Path(__file__).parent.glob(glob))]
     code = b"".join(path.read_bytes() for path in (*sources, Path(images.__file__)))
-    libraries = " ".join(library.__version__ for library in (cv2, np, PIL, scipy, skimage))
+    libraries = " ".join(library.__version__ for library in (cv2, np, pd, PIL, scipy, skimage))
     return hashlib.sha256(code + libraries.encode()).hexdigest()
 
 
@@ -69,7 +70,7 @@ NO_CACHE = Cache()
 @contextmanager
 def open_cache(wanted: bool) -> Iterator[Cache]:
     """The user's cache. What was used least recently goes afterwards, if it has grown too large."""
-    folder = Path(os.environ.get(FOLDER_VARIABLE) or user_cache_path("gazelab"))
+    folder = Path(os.environ.get(FOLDER_VARIABLE) or user_cache_path("gazelab")).absolute()
     memory, store = None, NO_CACHE
     # Compression brings a checksum. A damaged entry is made again, which needs no traceback.
     logging.getLogger("joblib").setLevel(logging.ERROR)

@@ -1,7 +1,7 @@
 """Face boxes, from a detector or from the analyst's table."""
 
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
@@ -14,14 +14,13 @@ from numpy.typing import ArrayLike
 from ..stimuli import InputError
 from ..stimuli.errors import suggestion
 from ..stimuli.geometry import Floats
-from ..stimuli.images import RGB, file_sha256, list_images, shrink
-from ..stimuli.tables import read_table
+from ..stimuli.images import RGB, shrink
+from .box_tables import boxes_of, describe_file, read_boxes, with_neighbours
 from .cache import Cache
 from .maps import Map
 from .model_files import FOLDER_VARIABLE, ModelUnavailable, model_file
 
 DETECTORS = ("yunet", "cascade")
-BOX_COLUMNS = ["left", "top", "width", "height"]
 NO_BOXES = np.empty((0, 4))
 
 _YUNET_REPOSITORY = "opencv/face_detection_yunet"
@@ -30,6 +29,8 @@ _YUNET_SHA256 = "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa
 _YUNET_THRESHOLD = 0.6
 _YUNET_SIDE_PX = 1024
 _CASCADE_SIDE_PX = 800
+
+_each_thread = threading.local()
 
 
 @dataclass(frozen=True)
@@ -55,14 +56,10 @@ def load_detector(name: str) -> Detector:
             f"and set {FOLDER_VARIABLE} to its folder,\n"
             "or choose the bundled, weaker detector with --faces cascade."
         ) from error
-    # OpenCV 5 warns, for each detector that it makes, of an option that we do not use.
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
     # From memory, since OpenCV on Windows cannot open a path with accents.
     network = np.frombuffer(path.read_bytes(), np.uint8)
     about = f"YuNet 2023mar, threshold {_YUNET_THRESHOLD}, OpenCV {cv2.__version__}"
-    return Detector(
-        partial(_yunet, network, threading.local()), f"{about}, SHA-256 {_YUNET_SHA256}"
-    )
+    return Detector(partial(_yunet, network), f"{about}, SHA-256 {_YUNET_SHA256}")
 
 
 def best_detector() -> str:
@@ -85,34 +82,15 @@ def face_finders(
     if name in DETECTORS or not (path.suffix or path.is_file()):
         detector = load_detector(name)
         return dict.fromkeys(images, detector), detector.description
-    return read_boxes(path, with_neighbours(images)), f"boxes from {describe_file(path)}"
-
-
-def with_neighbours(images: Mapping[str, Path]) -> dict[str, Path]:
-    """All images in their folders: a table may cover some that no participant has reached yet."""
-    folders = {image.parent for image in images.values()}
-    return {path.name: path for folder in folders for path in list_images(folder)} | dict(images)
-
-
-def describe_file(path: Path | str) -> str:
-    return f"{Path(path).name}, SHA-256 {file_sha256(Path(path))}"
+    _, rows = read_boxes(path, with_neighbours(images))
+    boxes = {str(name): boxes_of(own) for name, own in rows.groupby("image")}
+    return boxes, f"boxes from {describe_file(path)}"
 
 
 def find_faces(rgb: RGB, faces: Detector | Floats, store: Cache) -> Floats:
     if isinstance(faces, Detector):
         return store.of_image(rgb, faces.description, faces.detect)
     return faces
-
-
-def read_boxes(path: Path, images: Iterable[str]) -> dict[str, Floats]:
-    """Boxes by image, from a table with columns image, left, top, width and height."""
-    table, images = read_table(path, ["image", *BOX_COLUMNS]), list(images)
-    names = table.image_names(images)
-    table.reject(names.isna(), "image", "is not among the images. Correct or remove the row.")
-    boxes = np.column_stack([table.numbers(column) for column in BOX_COLUMNS])
-    for column, sizes in zip(BOX_COLUMNS[2:], boxes.T[2:], strict=True):
-        table.reject(sizes < 1, column, "is less than a pixel. Give boxes in image pixels.")
-    return {str(name): boxes[rows] for name, rows in names.groupby(names).indices.items()}
 
 
 def face_map(boxes: ArrayLike, shape: tuple[int, ...]) -> Map:
@@ -128,15 +106,17 @@ def face_map(boxes: ArrayLike, shape: tuple[int, ...]) -> Map:
     return faces
 
 
-def _yunet(network: np.ndarray, each_thread: threading.local, rgb: RGB) -> Floats:
+def _yunet(network: np.ndarray, rgb: RGB) -> Floats:
     small = shrink(rgb, _YUNET_SIDE_PX)
     size = (small.shape[1], small.shape[0])
-    if not hasattr(each_thread, "detector"):  # slow to make, and not safe to share
-        each_thread.detector = cv2.FaceDetectorYN.create(
+    if not hasattr(_each_thread, "detector"):  # slow to make, and not safe to share
+        # OpenCV 5 warns, for each detector that it makes, of an option that we do not use.
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+        _each_thread.detector = cv2.FaceDetectorYN.create(
             "onnx", network, np.empty(0, np.uint8), size, _YUNET_THRESHOLD
         )
-    each_thread.detector.setInputSize(size)
-    _, found = each_thread.detector.detect(cv2.cvtColor(small, cv2.COLOR_RGB2BGR))
+    _each_thread.detector.setInputSize(size)
+    _, found = _each_thread.detector.detect(cv2.cvtColor(small, cv2.COLOR_RGB2BGR))
     return _enlarge([] if found is None else found[:, :4], small, rgb)
 
 

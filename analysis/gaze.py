@@ -1,14 +1,13 @@
 """What maps are scored against: one image's fixations, and their baselines."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from ..stimuli import InputError
 from ..stimuli.geometry import Floats
-from .maps import Indices, Map, checked_map, fixated_pixels, gaze_map
+from .maps import Indices, Map, Mask, checked_map, fixated_pixels, gaze_map
 
 # A map of 0 at one fixation would lose infinitely many bits, so this share is spread evenly.
 UNIFORM_SHARE = 0.01
@@ -35,13 +34,7 @@ class Gaze:
     density: Floats
     other_pixels: Indices | None
     baseline_bits: Floats | None
-    region: NDArray[np.bool_] | None
-
-    def only(self, chosen: NDArray[np.bool_]) -> Self:
-        """Some of the fixations, for the scores that need no gaze map."""
-        weights = self.weights[chosen] / self.weights[chosen].sum()
-        bits = None if self.baseline_bits is None else self.baseline_bits[chosen]
-        return replace(self, pixels=self.pixels[chosen], weights=weights, baseline_bits=bits)
+    region: Mask | None
 
 
 def prepare_gaze(
@@ -60,7 +53,7 @@ def prepare_gaze(
         raise InputError("There are no fixations to score against. Give at least one.")
     shares = given / given.sum()
     density = gaze_map(x, y, shape, sigma_px, shares).ravel()
-    other_pixels = bits = region = None
+    other_pixels = bits = None
     if other_fixations is not None:
         if len(other_fixations) != 2 or not np.size(other_fixations[0]):
             raise InputError("other_fixations must be a pair (x, y), with at least one fixation.")
@@ -76,11 +69,17 @@ def prepare_gaze(
             for at, n, size in zip((rows, columns), prior.shape, shape, strict=False)
         )
         bits = bits_over_uniform(prior[*cells], 0, float(prior.mean(dtype=float)))
-    if fixated_share is not None:
-        require_share(fixated_share)
-        rest = min(round((1 - fixated_share) * density.size), density.size - 1)
-        region = density > np.partition(density, rest - 1)[rest - 1]
+    region = fixated_region(density, fixated_share)
     return Gaze(rows * shape[1] + columns, shares, density, other_pixels, bits, region)
+
+
+def fixated_region(density: Floats, share: float | None) -> Mask | None:
+    """That share of the pixels where the gaze map is highest, less any that tie at its edge."""
+    if share is None:
+        return None
+    require_share(share)
+    rest = min(round((1 - share) * density.size), density.size - 1)
+    return density > np.partition(density, rest - 1)[rest - 1]
 
 
 def require_share(fixated_share: float) -> None:

@@ -2,36 +2,39 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from ..stimuli.geometry import Floats
 from ..stimuli.images import file_sha256
-from . import pictures
 from .areas.boxes import Marks
-from .baselines import Baselines
 from .faces import Detector
 from .methods import Method
+from .pictures import PHOTO_PX, Picture
+
+Weight = Literal["count", "duration"]
 
 FALSE_POSITIVE_RATES = np.linspace(0, 1, 501)
 
 
 @dataclass(frozen=True)
 class Options:
-    """What is the same for every image. Weights are ``count`` or ``duration``."""
+    """What is the same for every image."""
 
     methods: tuple[Method, ...]
     sigma_deg: float
-    score_weight: str
-    picture_weight: str
+    score_weight: Weight
+    picture_weight: Weight
     fixated_share: float | None
     pictures: bool
+    photo_px: int = PHOTO_PX
 
 
 @dataclass(frozen=True, eq=False)
 class ImageJob:
-    """One image's inputs. Its fixations must all lie on it."""
+    """One image's inputs. Its fixations must all lie on it, and its paths be absolute."""
 
     name: str
     path: Path
@@ -39,7 +42,6 @@ class ImageJob:
     fixations: pd.DataFrame
     faces: Detector | Floats
     map_files: dict[str, Path]
-    baselines: Baselines | None
     options: Options
     marks: Marks = field(default_factory=Marks)
 
@@ -61,12 +63,13 @@ class ImageJob:
         """From the file's pixels to those of a resized image, across and down."""
         return np.divide(shape[1::-1], self.shape[::-1])
 
-    def on(self, shape: tuple[int, ...], weight: str) -> Floats:
+    def on(self, shape: tuple[int, ...], weight: Weight) -> Floats:
         """The fixations on a resized image, as rows x, y, sigma_px and weight."""
-        scale, table = self.scale(shape), self.fixations
+        (across, down), table = self.scale(shape), self.fixations
         # Round-off must not push one over the far edge.
-        x, y = np.minimum(table[["x", "y"]].to_numpy() * scale, np.subtract(shape[1::-1], 1e-6)).T
-        sigma_px = self.options.sigma_deg * table["px_per_degree"].to_numpy() * scale[0]
+        x = np.minimum(table["x"].to_numpy() * across, shape[1] - 1e-6)
+        y = np.minimum(table["y"].to_numpy() * down, shape[0] - 1e-6)
+        sigma_px = self.options.sigma_deg * table["px_per_degree"].to_numpy() * across
         weights = table["duration_ms"].to_numpy() if weight == "duration" else np.ones(len(x))
         return np.array([x, y, sigma_px, weights])
 
@@ -105,4 +108,4 @@ class ImageResult:
     viewer_scores: dict[str, dict[str, Floats]]  # in that order
     true_positive_rates: dict[str, Floats]  # at FALSE_POSITIVE_RATES
     winners: dict[str, list[tuple[float, float, float]]]  # x, y, time_ms
-    pictures: dict[str, pictures.Picture]
+    pictures: dict[str, Picture]

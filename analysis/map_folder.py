@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 import cv2
@@ -14,10 +13,12 @@ from ..stimuli.errors import some
 from ..stimuli.files import patiently, write_text
 from ..stimuli.geometry import Floats
 from ..stimuli.images import file_sha256, named_images
+from ..stimuli.interrupts import scratch_folder, uninterrupted
 from ..stimuli.names import fold_name
 from ..stimuli.parallel import for_each_image
 from .areas.boxes import Marks, read_markings
 from .cache import Cache, open_cache
+from .cluster import cluster
 from .combine import full_map
 from .faces import DETECTORS, NO_BOXES, Detector, face_finders, find_faces
 from .map_record import RECORD, Entry, Record, read_record
@@ -35,6 +36,7 @@ def write_maps(
     face_corrections: Path | str | None = None,
     areas: Path | str | None = None,
     cache: bool = True,
+    scheduler: str | None = None,
 ) -> list[Path]:
     """Write the map that ``analyze`` would score for each image, and give the files.
 
@@ -50,6 +52,8 @@ def write_maps(
         For ``+face``: ``yunet``, ``cascade``, or a table of boxes.
     face_corrections, areas
         Tables of boxes, as for ``analyze``.
+    scheduler
+        A Dask scheduler, as for ``analyze``. Its workers need ``folder`` too.
     """
     if format not in ("png", "npy"):
         raise InputError(f"The format must be 'png' or 'npy', not {format!r}.")
@@ -66,11 +70,11 @@ def write_maps(
     _kept(folder, targets.values(), maker)
 
     folder.mkdir(parents=True, exist_ok=True)
-    with open_cache(cache) as store, TemporaryDirectory(".tmp", ".", folder) as stage:
+    with scratch_folder(folder) as stage, open_cache(cache) as store:
         jobs = [
             (
-                image,
-                Path(stage, target.name),
+                image.absolute(),
+                stage / target.name,
                 method,
                 finders.get(image.name, NO_BOXES),
                 marked.by_image[image.name],
@@ -78,12 +82,17 @@ def write_maps(
             )
             for image, target in targets.items()
         ]
-        entries = for_each_image(_write_map, jobs, "Making maps")
+        with cluster(scheduler):
+            entries = for_each_image(_write_map, jobs, "Making maps")
         maps = _kept(folder, targets.values(), maker)  # again: the folder may have changed
-        for target, entry in zip(targets.values(), entries, strict=True):
-            patiently(Path(stage, target.name).replace, target)
-            maps[target.name] = entry
-        write_text(folder / RECORD, [Record(maker=maker, maps=maps).model_dump_json(indent=2)])
+        maps |= {t.name: entry for t, entry in zip(targets.values(), entries, strict=True)}
+        write_text(stage / RECORD, [Record(maker=maker, maps=maps).model_dump_json(indent=2)])
+        with uninterrupted():
+            # All old maps go first, so that not even a crash leaves two models' side by side.
+            for target in targets.values():
+                patiently(target.unlink, missing_ok=True)
+            for path in (folder / RECORD, *targets.values()):
+                patiently((stage / path.name).replace, path)
     return list(targets.values())
 
 

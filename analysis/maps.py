@@ -10,6 +10,7 @@ from ..stimuli import InputError
 from ..stimuli.geometry import Floats
 
 Map = NDArray[np.floating]
+Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
 _BAND_PX = 64

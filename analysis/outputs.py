@@ -7,9 +7,8 @@ from pathlib import Path
 from ..stimuli import InputError
 from ..stimuli.files import write_text
 from ..stimuli.tables import to_csv
-from .faces import describe_file
-from .report.figure_files import save_figures
-from .report.page import REPORT
+from .box_tables import describe_file
+from .report.figure_files import FIGURE_FILES
 from .result_files import replacing
 from .results import Results
 
@@ -22,8 +21,22 @@ def require_writable(folder: Path) -> None:
 
 
 def write_results(results: Results, folder: Path | str) -> None:
-    """Write the tables, the provenance and, if pictures were drawn, the report."""
-    folder = Path(folder)
+    """Write the tables, the provenance and, if pictures were drawn, the report.
+
+    They appear together at the end, so a run that fails changes nothing.
+    """
+    with replacing(folder := Path(folder), [FIGURE_FILES]) as stage:
+        write_tables(results, stage)
+        for path in stage.iterdir():
+            _spare_boxes(folder / path.name, results)
+        if results.options.pictures:
+            from .report.analyze import write_report  # matplotlib is slow to import
+
+            write_report(results, stage)
+
+
+def write_tables(results: Results, folder: Path) -> None:
+    """The tables and the provenance, with no care for what ``folder`` holds."""
     tables = {
         "scores.csv": results.scores,
         "ceiling.csv": results.ceiling,
@@ -48,19 +61,10 @@ def write_results(results: Results, folder: Path | str) -> None:
         "shared_regions.csv": results.shared_regions,
         "shared_summary.csv": results.shared_summary,
     }
-    for name in tables:
-        _spare_boxes(folder / name, results)
-    # An earlier report must never stand beside newer scores.
-    (folder / REPORT).unlink(missing_ok=True)
-    save_figures([], folder)
-    with replacing(folder, tables):
-        for name, table in tables.items():
-            write_text(folder / name, [to_csv(table)])
+    folder.mkdir(exist_ok=True)
+    for name, table in tables.items():
+        write_text(folder / name, [to_csv(table)])
     write_text(folder / "provenance.json", [json.dumps(results.provenance, indent=2), "\n"])
-    if results.options.pictures:
-        from .report.analyze import write_report  # matplotlib is slow to import
-
-        write_report(results, folder)
 
 
 def _spare_boxes(path: Path, results: Results) -> None:

@@ -13,8 +13,9 @@ from . import pictures
 from .areas.groups import is_grey
 from .areas.regions import GAZE, peaks
 from .attention import Region, attend
+from .baselines import Baselines
 from .cache import Cache
-from .ceiling import SIGMA_CELLS, Chosen, human_ceiling
+from .ceiling import SIGMA_CELLS, human_ceiling
 from .combine import MAX_SIDE_PX, blend, predict
 from .comparisons import HUMANS
 from .faces import face_map, find_faces
@@ -27,7 +28,7 @@ from .models.itti import itti_maps
 from .scores import Comparison, efficiency
 
 
-def analyze_image(job: ImageJob, store: Cache) -> ImageResult:
+def analyze_image(job: ImageJob, store: Cache, baselines: Baselines | None) -> ImageResult:
     """Score each method, unless just this was done before."""
     hashes = job.hashes()
     key = (
@@ -37,13 +38,19 @@ def analyze_image(job: ImageJob, store: Cache) -> ImageResult:
         job.fixations[["x", "y", "duration_ms", "px_per_degree"]].to_numpy().tobytes(),
         job.faces_key,
         vars(job.marks),
-        job.baselines and job.baselines.key,
+        baselines and baselines.key,
         repr(job.options),
     )
-    return store.get(key, partial(_analyze, job, store, *hashes))
+    return store.get(key, partial(_analyze, job, store, baselines, *hashes))
 
 
-def _analyze(job: ImageJob, store: Cache, sha256: str, maps_sha256: dict[str, str]) -> ImageResult:
+def _analyze(
+    job: ImageJob,
+    store: Cache,
+    baselines: Baselines | None,
+    sha256: str,
+    maps_sha256: dict[str, str],
+) -> ImageResult:
     original, options = load_image(job.path), job.options
     rgb, detected = shrink(original, MAX_SIDE_PX), find_faces(original, job.faces, store)
     boxes = job.marks.faces_or(detected)
@@ -52,11 +59,11 @@ def _analyze(job: ImageJob, store: Cache, sha256: str, maps_sha256: dict[str, st
         raise InputError(f"{job.path}, or a map of it, changed while it was read. Run again.")
     scale, drawn = job.scale(rgb.shape), {}
     if options.pictures:
-        drawn["image"] = pictures.of_image(rgb)
+        drawn["image"] = pictures.of_image(rgb, options.photo_px)
 
     viewers, participants = pd.factorize(job.fixations["participant"], sort=True)
-    gaze, scores, curves, winners = _gaze(job, rgb.shape), {}, {}, {}
-    ceiling, of_humans = _ceiling(job, rgb.shape, viewers)
+    gaze, scores, curves, winners = _gaze(job, rgb.shape, baselines), {}, {}, {}
+    ceiling, of_humans = _ceiling(job, rgb.shape, viewers, baselines)
     per_fixation, totals = (
         {HUMANS: of_humans} if ceiling else {},
         np.bincount(viewers, gaze.weights),
@@ -130,22 +137,17 @@ def _maps(
         yield method, blend(plain(method.plain), method, boxes, areas), found
 
 
-def _gaze(job: ImageJob, shape: tuple[int, ...]) -> Gaze:
+def _gaze(job: ImageJob, shape: tuple[int, ...], baselines: Baselines | None) -> Gaze:
     x, y, sigma_px, weights = job.on(shape, job.options.score_weight)
-    others = job.baselines and job.baselines.other_fixations(job.name, shape)
-    bias = job.baselines and job.baselines.centre_bias(job.name)
+    others = baselines and baselines.other_fixations(job.name, shape)
+    bias = baselines and baselines.centre_bias(job.name)
     return prepare_gaze(x, y, shape, sigma_px, weights, others, bias, job.options.fixated_share)
 
 
 def _ceiling(
-    job: ImageJob, shape: tuple[int, ...], viewers: Indices
+    job: ImageJob, shape: tuple[int, ...], viewers: Indices, baselines: Baselines | None
 ) -> tuple[dict[str, float], dict[str, Floats]]:
     zoom = min(1, SIGMA_CELLS / job.on(shape, "count")[2].min())
     grid = tuple(max(round(n * zoom), min(n, 32)) for n in shape[:2])
-    fixations = job.on(grid, job.options.score_weight)
-
-    def gaze_of(chosen: Chosen) -> Gaze:
-        x, y, sigma_px, weights = fixations[:, chosen]
-        return prepare_gaze(x, y, grid, sigma_px, weights, fixated_share=job.options.fixated_share)
-
-    return human_ceiling(viewers, _gaze(job, grid), gaze_of)
+    everyone, sigmas_px = _gaze(job, grid, baselines), job.on(grid, "count")[2]
+    return human_ceiling(viewers, everyone, grid, sigmas_px, job.options.fixated_share)

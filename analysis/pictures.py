@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cache
+from io import BytesIO
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from ..stimuli.images import RGB, shrink
 from .attention import Region
 from .maps import Map, resize_map
 
-_PHOTO_PX, _MAP_PX, _OUTLINE_PX = 640, 128, 256
+PHOTO_PX, _MIN_PHOTO_PX, _MAP_PX, _OUTLINE_PX = 640, 224, 128, 256
+_FULL_SIZE_PHOTOS = 1200
 
 
 @dataclass(frozen=True)
@@ -21,8 +24,13 @@ class Picture:
     outlines: tuple[list[list[float]], ...] = ()
 
 
-def of_image(rgb: RGB) -> Picture:
-    return Picture(_webp(cv2.cvtColor(shrink(rgb, _PHOTO_PX), cv2.COLOR_RGB2BGR), 45))
+def photo_px(n_images: int) -> int:
+    """The photographs' longer side. Very many share the pixels of fewer, so a report opens."""
+    return max(_MIN_PHOTO_PX, round(PHOTO_PX * min(1, _FULL_SIZE_PHOTOS / n_images) ** 0.5))
+
+
+def of_image(rgb: RGB, side_px: int) -> Picture:
+    return Picture(_webp(shrink(rgb, side_px), 45))
 
 
 def of_map(values: Map, regions: list[Region]) -> Picture:
@@ -66,4 +74,6 @@ def _outline(region: Region, shape: tuple[int, ...]) -> list[list[float]]:
 
 
 def _webp(pixels: np.ndarray, quality: int) -> bytes:
-    return cv2.imencode(".webp", pixels, [cv2.IMWRITE_WEBP_QUALITY, quality])[1].tobytes()
+    # The encoder's default effort takes three times as long, for a slightly smaller file.
+    Image.fromarray(pixels).save(file := BytesIO(), "WEBP", quality=quality, method=2)
+    return file.getvalue()

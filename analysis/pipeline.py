@@ -119,13 +119,17 @@ def analyze(
     methods = _methods(models, marked.labels)
     if not (table["duration_ms"] > 0).all():
         if score_weight == "duration":
-            raise InputError(f"{loaded.folder}: some fixations lack a duration. Use --score-weight count.")
+            raise InputError(
+                f"{loaded.folder}: some fixations lack a duration. Use --score-weight count."
+            )
         if picture_weight == "duration":
             notes.append("Some fixations lack a duration, so the heat maps count fixations.")
         picture_weight = "count"
     sigma_deg = sigma_deg or loaded.settings.sigma_deg
     side_px = photo_px(table["image"].nunique())
-    options = Options(methods, sigma_deg, score_weight, picture_weight, fixated_share, pictures, side_px)
+    options = Options(
+        methods, sigma_deg, score_weight, picture_weight, fixated_share, pictures, side_px
+    )
     finders, about_faces = {}, "not used"
     if faces or face_corrections or true_faces or any(method.face_weight for method in methods):
         folder = Path() if faces else loaded.folder

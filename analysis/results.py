@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from .areas.tables import AreaTables
+from .box_tables import BOX_COLUMNS
 from .comparisons import HUMANS, compare
-from .faces import BOX_COLUMNS
 from .gains import gains
 from .jobs import FALSE_POSITIVE_RATES, ImageResult, Options
 from .scores import AT_FIXATIONS, BETWEEN_MAPS, SCORES

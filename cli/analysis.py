@@ -5,8 +5,15 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-Weight = Literal["count", "duration"]
-_Cache = Annotated[bool, Option(help="Keep work on disk, and use that of earlier runs.")]
+Weight = Literal["count", "duration"]  # repeated, since importing the analysis would slow --help
+Cache = Annotated[bool, Option(help="Keep work on disk, and use that of earlier runs.")]
+Scheduler = Annotated[
+    str | None,
+    Option(
+        metavar="ADDRESS",
+        help="A Dask scheduler whose workers do the images. [default: this machine's cores]",
+    ),
+]
 _AREA_COLUMNS = [
     "label",
     "n_areas",
@@ -74,13 +81,15 @@ def analyze(
         bool, Option("--include-simulated", help="Pool simulated with real sessions.")
     ] = False,
     report: Annotated[bool, Option(help="Write report.html.")] = True,
-    cache: _Cache = True,
+    cache: Cache = True,
+    scheduler: Scheduler = None,
 ) -> None:
     """Compare saliency models with where people looked."""
     from ..analysis import analyze, write_results
     from ..analysis.gains import describe_gain
     from ..analysis.leader import best_model_lines
-    from ..analysis.outputs import REPORT, require_writable
+    from ..analysis.outputs import require_writable
+    from ..analysis.result_files import REPORT
 
     require_writable(out)
     results = analyze(
@@ -101,6 +110,7 @@ def analyze(
         include_simulated=include_simulated,
         pictures=report,
         cache=cache,
+        scheduler=scheduler,
     )
     write_results(results, out)
     print_notes(results.provenance, results.notes)
@@ -138,7 +148,8 @@ def saliency(
     faces: Annotated[str, Option(help="yunet, cascade or a table of boxes.")] = "yunet",
     face_corrections: _Corrections = None,
     areas: _Areas = None,
-    cache: _Cache = True,
+    cache: Cache = True,
+    scheduler: Scheduler = None,
 ) -> None:
     """Write a model's saliency map for each image."""
     from ..analysis import write_maps
@@ -153,5 +164,6 @@ def saliency(
         face_corrections=face_corrections,
         areas=areas,
         cache=cache,
+        scheduler=scheduler,
     )
     print(f"Wrote {count(len(written), 'map')} to {out}")

@@ -10,7 +10,7 @@ from .analysis import analyze, print_notes
 
 _AS_IN_ANALYZE = (
     *("source", "px_per_degree", "faces", "fixations", "sigma_deg", "score_weight"),
-    *("include_early", "include_simulated", "cache"),
+    *("include_early", "include_simulated", "cache", "scheduler"),
 )
 
 
@@ -21,7 +21,7 @@ def predictability(
     """Find which images are easy to predict, and by which method."""
     from ..analysis.outputs import require_writable
     from ..analysis.predictability import predictability, write_predictability
-    from ..analysis.report.page import REPORT
+    from ..analysis.result_files import REPORT
 
     require_writable(out)
     study = predictability(**options)

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from .analysis import Cache, Scheduler
+
 
 def recommend(
     images: Annotated[list[Path], Argument(help="Images, or folders.", show_default=False)],
@@ -20,13 +22,14 @@ def recommend(
         ),
     ] = None,
     csv: Annotated[bool, Option("--csv", help="Print the table as CSV, and nothing else.")] = False,
-    cache: Annotated[bool, Option(help="Keep maps on disk, and use those of earlier runs.")] = True,
+    cache: Cache = True,
+    scheduler: Scheduler = None,
 ) -> None:
     """Name the saliency method that is expected to do best on each image."""
     from ..analysis.selector import recommend
     from ..stimuli.tables import to_csv
 
-    table = recommend(images, selector, faces=faces, cache=cache)
+    table = recommend(images, selector, faces=faces, cache=cache, scheduler=scheduler)
     source, detector = table.attrs["selector"]["source"], table.attrs["faces"]
     if csv:
         print(to_csv(table.assign(selector=source, faces=detector)), end="")

@@ -1,7 +1,11 @@
-"""Work that is done for each image, on every core, with a progress bar."""
+"""Work that is done for each image, on every core or on a cluster, with a progress bar."""
 
-from collections.abc import Callable, Sequence
+import multiprocessing
+import time
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import cv2
@@ -9,23 +13,51 @@ from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from .interrupts import uninterrupted
+from .processes import in_processes
+from .workers import Jobs
+
 T = TypeVar("T")
+Runner = Callable[[Callable[..., Any], Jobs], Generator[Any]]
+
+_TRIAL_S = 0.5  # so long the threads work before the rest is estimated
+_WORTH_PROCESSES_S = 10  # starting them takes about a second
+
+
+def _on_this_machine(work: Callable[..., T], jobs: Jobs) -> Generator[T]:
+    """Threads start at once, but share one interpreter. So they hand long work on to processes."""
+    n_cores, start, done = cpu_count(), time.monotonic(), 0
+    can_hand_on = n_cores > 1 and not multiprocessing.current_process().daemon
+    opencv_threads, pool = cv2.getNumThreads(), ThreadPoolExecutor(n_cores)
+    with threadpool_limits(1):  # the libraries' own threads would only fight over the cores
+        try:
+            cv2.setNumThreads(1)
+            for future in [pool.submit(work, *job) for job in jobs]:
+                if future.cancelled():
+                    break
+                yield future.result()
+                done, spent_s = done + 1, time.monotonic() - start
+                left = len(jobs) - done
+                known = done >= n_cores and spent_s >= _TRIAL_S and left > 2 * n_cores
+                if can_hand_on and known and left * spent_s / done > _WORTH_PROCESSES_S:
+                    pool.shutdown(wait=False, cancel_futures=True)
+        finally:
+            # This waits for running jobs: one still inside OpenCV at exit would abort the process.
+            with uninterrupted():
+                pool.shutdown(cancel_futures=True)
+                cv2.setNumThreads(opencv_threads)
+    if done < len(jobs):
+        yield from in_processes(work, jobs[done:], n_cores)
+
+
+RUNNER = ContextVar[Runner]("runner", default=_on_this_machine)
 
 
 def for_each_image(work: Callable[..., T], jobs: Sequence[tuple[Any, ...]], label: str) -> list[T]:
     """Call ``work(*job)`` for each job, and keep their order.
 
-    Threads suffice, since Pillow, OpenCV and NumPy let go of the interpreter. The libraries'
-    own threads are switched off meanwhile: they would only fight over the cores.
+    Another process may do it, so paths must be absolute, and a job must bear being done twice.
+    ``work`` is sent to each worker once: bind large things that all jobs share to it.
     """
-    opencv_threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    pool = ThreadPoolExecutor(cpu_count())
-    try:
-        with threadpool_limits(1):
-            done = pool.map(lambda job: work(*job), jobs)
-            return list(tqdm(done, label, len(jobs), leave=False, disable=None, unit="image"))
-    finally:
-        # This waits for running jobs: one still inside OpenCV at exit would abort the process.
-        pool.shutdown(cancel_futures=True)
-        cv2.setNumThreads(opencv_threads)
+    with closing(RUNNER.get()(work, jobs)) as results:
+        return list(tqdm(results, label, len(jobs), leave=False, disable=None, unit="image"))

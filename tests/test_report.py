@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from gazelab.analysis import analyze, gaze_map, heat_map, saliency, write_results
-from gazelab.analysis.report.figure_files import Chart, save_figures
 from gazelab.analysis.report.standing import Standing, verdict
 from gazelab.recording import read
 from gazelab.recording.journal import Journal
@@ -299,20 +298,6 @@ def test_many_images_without_times_come_in_pages(browser, tmp_path):
         assert cards(page) == ["024.png", "025.png"]
         open_image(page, "024.png")
         assert "Order only" in page.inner_text("#timing") and page.inner_text("#time") == "step 5"
-
-
-def test_old_figures_go_and_the_users_files_stay(tmp_path):
-    figures = tmp_path / "figures"
-    save_figures([Chart(name, "", "<svg/>") for name in ("old", "edited", "same")], tmp_path)
-    shutil.copy(figures / "old.svg", figures / "copy.svg")
-    (figures / "edited.svg").write_text((figures / "edited.svg").read_text().replace("/>", " />"))
-    (figures / "own.svg").write_bytes(b"\xff")
-    theirs = {(figures / f"{name}.svg").read_bytes() for name in ("copy", "edited", "own")}
-    save_figures([Chart(name, "", "<new/>") for name in ("edited", "same")], tmp_path)
-    assert all((figures / f"{name}.svg").read_text()[:6] == "<new/>" for name in ("edited", "same"))
-    assert not (figures / "old.svg").exists()
-    save_figures([], tmp_path)
-    assert sorted(path.read_bytes() for path in figures.iterdir()) == sorted(theirs)
 
 
 def test_a_run_without_a_report_leaves_no_figure(results, out, tmp_path):

@@ -1,7 +1,7 @@
 """The analyst's tables of boxes: areas of interest, corrected faces and true faces."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +10,8 @@ import pandas as pd
 from ...stimuli import InputError
 from ...stimuli.geometry import Floats
 from ...stimuli.images import image_shape
-from ...stimuli.tables import Table, read_table
-from ..faces import BOX_COLUMNS, describe_file, with_neighbours
+from ...stimuli.tables import Table
+from ..box_tables import BOX_COLUMNS, boxes_of, describe_file, read_boxes, with_neighbours
 from ..methods import ALL_AREAS, WEIGHTS, tidy
 
 FACE = "face"
@@ -67,10 +67,6 @@ def read_true_faces(path: Path | str, images: Mapping[str, Path]) -> pd.DataFram
     return rows.assign(kind=pd.Series(named, flags.index))
 
 
-def boxes_of(rows: pd.DataFrame) -> Floats:
-    return rows[BOX_COLUMNS].dropna().to_numpy(float)
-
-
 def visible(boxes: Floats, shape: tuple[int, ...]) -> Floats:
     """Each box cut to the image."""
     size = np.array(shape[1::-1])
@@ -102,23 +98,14 @@ def _read_areas(path: Path, images: Mapping[str, Path]) -> pd.DataFrame:
 def _read_rows(
     path: Path, images: Mapping[str, Path], texts: list[str]
 ) -> tuple[Table, pd.DataFrame]:
-    """Checked rows. One whose box is left empty names an image that has none, and holds NaN."""
-    table = read_table(path, ["image", *texts, *BOX_COLUMNS])
-    if table.cells.empty:
+    """Boxes that were drawn by hand: none may be a copy, or lie off its image."""
+    table, rows = read_boxes(path, known := with_neighbours(images), texts)
+    if rows.empty:
         raise InputError(f"{path}: no rows under the headings. Add a row for each box.")
-    known = with_neighbours(images)
-    names = table.image_names(known)
-    table.reject(names.isna(), "image", "is not among the images. Correct or remove the row.")
-    filled = replace(table, cells=table.cells[(table.cells[BOX_COLUMNS] != "").any(axis=1)])
-    boxes = pd.DataFrame({c: filled.numbers(c) for c in BOX_COLUMNS}, filled.cells.index)
-    for column in BOX_COLUMNS[2:]:
-        filled.reject(boxes[column] < 1, column, "is less than a pixel. Give image pixels.")
-    off = pd.Series(False, boxes.index)
-    for name, own in boxes.groupby(names):
-        sizes = visible(own.to_numpy(), image_shape(known[str(name)]))[:, 2:]
+    off = pd.Series(False, rows.index)
+    for name, own in rows.dropna().groupby("image"):
+        sizes = visible(boxes_of(own), image_shape(known[str(name)]))[:, 2:]
         off[own.index] = sizes.min(axis=1) == 0
-    filled.reject(off, "image", "does not reach to this box. Give the image file's own pixels.")
-    words = {column: table.cells[column].str.lower() for column in texts}
-    rows = pd.DataFrame({"image": names, **words}).join(boxes)
+    table.reject(off, "image", "does not reach to this box. Give the image file's own pixels.")
     table.reject(rows.duplicated(), "image", "has this box in an earlier row. Remove the copy.")
     return table, rows

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...stimuli.geometry import Floats
-from ..faces import BOX_COLUMNS
+from ..box_tables import BOX_COLUMNS
 from ..maps import Indices
 
 MATCH_COLUMNS = ["image", "outcome", "kind", *BOX_COLUMNS]

@@ -10,8 +10,8 @@ import pandas as pd
 
 from ...stimuli.geometry import Floats
 from ..baselines import MAX_OTHER_FIXATIONS, SEED
+from ..box_tables import BOX_COLUMNS
 from ..combine import MAX_SIDE_PX
-from ..faces import BOX_COLUMNS
 from ..maps import Indices
 from .boxes import usable, visible
 

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 
 from ...stimuli.files import write_text
-from ..result_files import set_aside
 
 FIGURES = "figures"
+FIGURE_FILES = f"{FIGURES}/*.svg"
 
 
 @dataclass(frozen=True)
@@ -28,30 +27,7 @@ class Chart:
 
 
 def save_figures(charts: Iterable[Chart], folder: Path) -> None:
-    """Replace an earlier run's figures in ``folder``/figures. No charts clears them.
-
-    A file that the user made, changed or renamed is kept: under another name, if it is in the way.
-    """
-    figures = folder / FIGURES
-    for path in filter(_is_ours, list(figures.glob("*.svg"))):
-        path.unlink()
+    (folder / FIGURES).mkdir(parents=True, exist_ok=True)
     for chart in charts:
-        figures.mkdir(parents=True, exist_ok=True)
-        path = figures / chart.file
-        if path.is_file():
-            set_aside(path)
-        svg = f"{chart.svg}<!-- Made by gazelab {version('gazelab')} -->\n"
-        write_text(path, [svg, _seal(path, svg)])
-
-
-def _seal(path: Path, svg: str) -> str:
-    """A last line that fits only this content under this name."""
-    return f"<!-- {sha256((path.name + svg).encode(errors='replace')).hexdigest()} -->\n"
-
-
-def _is_ours(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    text = path.read_text(encoding="utf-8", errors="replace")
-    svg = text[: text.rfind("<!--")]
-    return text == svg + _seal(path, svg)
+        maker = f"<!-- Made by gazelab {version('gazelab')} -->\n"
+        write_text(folder / FIGURES / chart.file, [chart.svg, maker])

@@ -13,8 +13,8 @@ from markupsafe import Markup
 
 from ..areas.boxes import FACE
 from ..areas.regions import GAZE
+from ..box_tables import BOX_COLUMNS
 from ..comparisons import HUMANS
-from ..faces import BOX_COLUMNS
 from ..jobs import ImageResult
 from ..results import Results
 from .page import base64

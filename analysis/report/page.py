@@ -9,9 +9,9 @@ from typing import Any
 
 from ...recording.pages import render
 from ...stimuli.files import write_text
+from ..result_files import REPORT
 from .figure_files import FIGURES, Chart, save_figures
 
-REPORT = "report.html"
 _SIMULATED = (
     '<text x="50%" y="45%" text-anchor="middle" font-family="sans-serif" font-size="20" '
     'fill="#b35900" opacity="0.25">Simulated gaze</text>'

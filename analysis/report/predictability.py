@@ -9,15 +9,15 @@ from PIL import Image
 from ...stimuli.images import shrink
 from ...stimuli.parallel import for_each_image
 from ..bootstrap import ALPHA
+from ..jobs import ImageJob
 from ..maps import gaze_map
 from ..pictures import heat_map
 from ..predictability import Predictability, figures, method_figures
 from ..predictability.correlations import PAPER_LARGEST
 from ..predictability.measure import load_unchanged
-from ..predictability.sample import METHODS
 from ..predictability.verdicts import LABELS, VERDICTS
 from ..predictability.winners import ORDERS
-from ..selector import HEADLINE, SELECTORS
+from ..selector import HEADLINE, METHODS, SELECTORS
 from .charts import styled
 from .figure_files import Chart
 from .page import interval, write_page
@@ -34,7 +34,8 @@ def write_report(study: Predictability, folder: Path) -> None:
         won = images[images["best"] == method]
         galleries[method] = won.nlargest(_PER_METHOD, method)
     shown = sorted({name for rows in galleries.values() for name in rows["image"]})
-    drawn = for_each_image(_pictures, [(study, name) for name in shown], "Drawing")
+    hashes = study.provenance["images_sha256"]
+    drawn = for_each_image(_pictures, [(study.jobs[n], hashes[n]) for n in shown], "Drawing")
     write_page(
         folder,
         "predictability.html.jinja",
@@ -62,10 +63,9 @@ def _charts(study: Predictability) -> list[Chart]:
     return [chart for part in parts for chart in part(study)]
 
 
-def _pictures(study: Predictability, name: str) -> list[bytes]:
+def _pictures(job: ImageJob, sha256: str) -> list[bytes]:
     """The image and its heat map, as small WebP files."""
-    job = study.jobs[name]
-    small = shrink(load_unchanged(job.path, study.provenance["images_sha256"][name]), _SIDE_PX)
+    small = shrink(load_unchanged(job.path, sha256), _SIDE_PX)
     x, y, sigma_px, weights = job.on(small.shape, job.options.score_weight)
     files = [BytesIO(), BytesIO()]
     heat = heat_map(small, gaze_map(x, y, small.shape, sigma_px, weights))
