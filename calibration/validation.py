@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 
 from ..recording.pages import degrees, percent
-from ..recording.quality import Quality, share_lost
+from ..recording.quality import Quality, measured_rate_hz, share_lost
 from ..recording.session import EYES, Eye
 from ..stimuli import Screen
-from ..stimuli.geometry import Floats
+from ..stimuli.geometry import Floats, Point
 from ..stimuli.settings import CalibrationSettings
-from .targets import Point
 
 _MIN_SAMPLES = 3
 
@@ -74,15 +73,10 @@ def eyes_averaged(samples: pd.DataFrame) -> bool:
     return len(both) >= 20 and bool((both[:, :2] == both[:, 2:]).all(axis=1).mean() > 0.95)
 
 
-def measured_rate_hz(samples: pd.DataFrame) -> float:
-    """The rate at which samples came, passing over gaps. NaN if there are too few."""
-    stamps_ms, repeats = np.unique(samples["tracker_ms"], return_counts=True)
-    if len(stamps_ms) < 10:
-        return np.nan
-    steps_ms = np.diff(stamps_ms)
-    unbroken_ms = steps_ms[steps_ms < 1.5 * np.median(steps_ms)]
-    # Stamps in whole milliseconds come twice at 2000 Hz.
-    return float(1000 / unbroken_ms.mean() * np.quantile(repeats, 0.75, method="higher"))
+def arrival_rate_hz(samples: pd.DataFrame) -> float:
+    """The rate of samples that may have come out of order. NaN if there are too few."""
+    stamps_ms = samples["tracker_ms"].sort_values()
+    return (stamps_ms.nunique() >= 10 and measured_rate_hz(stamps_ms)) or np.nan
 
 
 def _measure(gaze_px: Floats, target_px: Point, screen: Screen) -> dict[str, float]:

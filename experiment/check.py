@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..calibration.validation import eyes_averaged, measured_rate_hz
+from ..calibration.validation import arrival_rate_hz, eyes_averaged
 from ..stimuli import GazelabError, Plan, Study, plan_session
 from ..stimuli.files import write_text
 from ..stimuli.imageset import check_images
@@ -115,7 +115,7 @@ def _samples(rig: Rig) -> Iterator[Finding]:
     recorder.collect_until(start_ms + _LISTEN_MS + 100)
     recorder.stop()
     samples = recorder.samples_since(start_ms)
-    if math.isnan(rate_hz := measured_rate_hz(samples)):
+    if math.isnan(rate_hz := arrival_rate_hz(samples)):
         yield Finding("Samples", "FAILED", "None arrive. Check that the tracker is set to stream.")
         return
     stated_hz = recorder.tracker.rate_hz

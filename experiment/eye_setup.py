@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..calibration import dominant_eye, measure_targets, validation_targets
 from ..calibration.porta import Answer
-from ..calibration.validation import eyes_averaged, limit_problems, measured_rate_hz
+from ..calibration.validation import arrival_rate_hz, eyes_averaged, limit_problems
 from ..recording import Recording
 from ..recording.pages import degrees
 from ..recording.quality import AFTER_CALIBRATION, DRIFT, Quality
@@ -120,7 +120,7 @@ class EyeSetup:
         recorder.stop()
         samples = pd.concat(batches)
         if math.isnan(recorder.header.rate_hz):
-            recorder.note(rate_hz=round(measured_rate_hz(samples), 0))
+            recorder.note(rate_hz=round(arrival_rate_hz(samples), 0))
         targets = pd.DataFrame(
             shown, columns=["onset_ms", "offset_ms", "target_x_px", "target_y_px"]
         )

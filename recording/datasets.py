@@ -1,7 +1,10 @@
 """Published data sets as a fixation table."""
 
 import logging
+import os
 import re
+import struct
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +13,12 @@ import pandas as pd
 from ..stimuli import InputError
 from ..stimuli.errors import some
 from ..stimuli.images import image_shape, list_images
+from ..stimuli.limits import TABLE_BYTES, TABLE_ROWS, UNPACKED_BYTES, within_memory
 from ..stimuli.tables import read_table
 from .fixations import off_image
 
 LAYOUTS = "images/ with fixations.csv, or stimuli/ with eye/fixations.mat"
+_MAT_PACKED = 15  # the type of a compressed variable
 
 log = logging.getLogger(__name__)
 
@@ -31,12 +36,10 @@ def read_dataset(folder: Path) -> tuple[pd.DataFrame, dict[str, Path], Path]:
     """A data set's fixation table, its images by name, and the file that held the fixations."""
     if (file := fixation_file(folder)) is None:
         raise InputError(f"{folder}: not a data set. Name a folder that holds {LAYOUTS}.")
-    if file.suffix.lower() == ".csv":
-        images = {path.name: path for path in list_images(folder / "images")}
-        fixations = _read_csv(file, images)
-    else:
-        images = {path.name: path for path in list_images(folder / "stimuli")}
-        fixations = _read_mat(file, images)
+    place, read = ("images", _read_csv) if file.suffix.lower() == ".csv" else ("stimuli", _read_mat)
+    images = {path.name: path for path in list_images(folder / place)}
+    with within_memory(file):
+        fixations = read(file, images)
     if fixations.empty:
         raise InputError(f"{file}: no fixations. Add a row for each fixation.")
     codes, names = pd.factorize(fixations["image"])
@@ -89,21 +92,43 @@ def _read_mat(file: Path, images: dict[str, Path]) -> pd.DataFrame:
     """The layout of OSIE and EyeCrowd: ``fixations{i}.subjects{j}.fix_x``, counted from 1."""
     from scipy.io import loadmat
 
-    rows = []
+    TABLE_BYTES.check_file(file)
+    names, parts = [], [np.empty((3, 0))]
     try:
-        for entry in np.atleast_1d(loadmat(file, simplify_cells=True)["fixations"]):
+        UNPACKED_BYTES.check(file, _unpacked_bytes(file))
+        content = loadmat(file, simplify_cells=True, variable_names=["fixations"])
+        for entry in np.atleast_1d(content["fixations"]):
             for number, viewer in enumerate(np.atleast_1d(entry["subjects"]), 1):
-                values = (np.atleast_1d(viewer[key]) for key in ("fix_x", "fix_y", "fix_duration"))
-                rows += [
-                    (f"s{number:02d}", entry["img"], index, x - 0.5, y - 0.5, np.nan, float(ms))
-                    for index, (x, y, ms) in enumerate(zip(*values, strict=True))
-                ]
+                names.append((f"s{number:02d}", str(entry["img"])))
+                values = [viewer[key] for key in ("fix_x", "fix_y", "fix_duration")]
+                parts.append(np.array(values, float).reshape(3, np.size(values[0])))
+    except (InputError, MemoryError):
+        raise
     except Exception as error:  # a damaged file can fail anywhere in the reader
         raise InputError(
             f"{file}: cannot be read ({error!r}). It must be a MATLAB file up to version 7 with "
             "fixations{i}.img and fixations{i}.subjects{j}.fix_x, fix_y and fix_duration."
         ) from error
-    if missing := sorted({row[1] for row in rows} - set(images)):
+    counts = [part.shape[1] for part in parts[1:]]
+    TABLE_ROWS.check(file, sum(counts))
+    rows = pd.DataFrame(names, columns=["participant", "image"])
+    rows = rows.loc[rows.index.repeat(counts)]
+    if missing := sorted(set(rows["image"].unique()) - set(images)):
         raise InputError(f"{file}: names {some(missing)}, which stimuli/ lacks. Add the images.")
-    columns = ["participant", "image", "index", "x", "y", "onset_ms", "duration_ms"]
-    return pd.DataFrame(rows, columns=columns)
+    x, y, duration_ms = np.concatenate(parts, axis=1)
+    index = rows.groupby(level=0).cumcount().to_numpy()
+    return rows.reset_index(drop=True).assign(
+        index=index, x=x - 0.5, y=y - 0.5, onset_ms=np.nan, duration_ms=duration_ms
+    )
+
+
+def _unpacked_bytes(path: Path) -> int:
+    """The size of the largest compressed variable, which its first bytes give."""
+    with path.open("rb") as file:
+        tag, sizes = struct.Struct("<2I" if file.read(128).endswith(b"IM") else ">2I"), [0]
+        while len(start := file.read(4096)) >= tag.size:
+            kind, size = tag.unpack_from(start)
+            file.seek(tag.size + size - len(start), os.SEEK_CUR)
+            if kind == _MAT_PACKED:
+                sizes.append(tag.unpack(zlib.decompressobj().decompress(start[8:], tag.size))[1])
+    return max(sizes)

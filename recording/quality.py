@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ..stimuli.geometry import Floats
 from .pages import degrees, percent
@@ -34,6 +35,19 @@ class Quality:
             f"accuracy {degrees(self.accuracy_deg)}, precision {degrees(self.rms_deg)} RMS and "
             f"{degrees(self.sd_deg)} SD, data loss {percent(self.loss)}"
         )
+
+
+def measured_rate_hz(t_ms: ArrayLike) -> float | None:
+    """The rate of samples at these times, leaving out gaps. Stamps may be rounded, or repeat."""
+    steps = np.diff(np.asarray(t_ms, float)[:200_000])
+    if not (forward := steps[steps > 0]).size:
+        return None
+    repeats = np.diff(np.flatnonzero(np.r_[True, steps != 0, True]))
+    # In whole milliseconds, stamps come twice at 2000 Hz unless a sample is lost, and now and
+    # then at 1200 Hz.
+    usual = np.quantile(repeats, 0.75, method="higher")
+    per_stamp = usual if usual > 1 else repeats.mean()
+    return round(float(1000 * per_stamp / forward[forward < 1.6 * np.median(forward)].mean()), 1)
 
 
 def share_lost(n_seen: Floats | float, span_ms: Floats | float, rate_hz: float) -> Floats:

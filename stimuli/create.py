@@ -1,12 +1,14 @@
 """Make a new study from a folder of images."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
 from .errors import InputError
+from .files import is_there, staged
 from .images import list_images
 from .imageset import check_images, read_groups
 from .limits import STUDY_IMAGES
@@ -63,12 +65,13 @@ def write_study(
     _require_new(folder)
     names = [path.name for path in paths]
     images = ImageSettings(files=names, manifest=None if groups is None else _MANIFEST)
-    copy_images(paths, folder / images.folder)
-    if groups is not None:
-        rows = pd.DataFrame({"image": names, "group": [groups.get(name, "") for name in names]})
-        _write_new(folder / _MANIFEST, to_csv(rows).encode())
     text = _render(settings.model_copy(update={"images": images}))
-    _write_new(folder / STUDY_FILE, text.encode())
+    with staged(folder) as new:
+        copy_images(paths, new / images.folder)
+        if groups is not None:
+            rows = pd.DataFrame({"image": names, "group": [groups.get(n, "") for n in names]})
+            (new / _MANIFEST).write_bytes(to_csv(rows).encode())
+        (new / STUDY_FILE).write_bytes(text.encode())
     return load_study(folder)
 
 
@@ -85,27 +88,21 @@ def write_imported_study(folder: Path, screen: ScreenSettings, faces: str) -> No
     )
     sections = _render(settings).split("\n\n")
     kept = [text for text in sections if "[analysis]\n" in text or "[exclusion]\n" in text]
-    _write_new(folder / STUDY_FILE, ("\n\n".join([opening, *kept]) + "\n").encode())
+    (folder / STUDY_FILE).write_bytes(("\n\n".join([opening, *kept]) + "\n").encode())
 
 
 def copy_images(paths: list[Path], folder: Path) -> None:
     """Check the images and copy them. A different one of the same name is never replaced."""
     check_images(paths)
-    folder.mkdir(parents=True, exist_ok=True)
-    for path in paths:
-        _write_new(folder / path.name, path.read_bytes())
+    if absent := [path for path in paths if not is_there(path, folder / path.name)]:
+        with staged(folder) as new:
+            for path in absent:
+                shutil.copyfile(path, new / path.name)
 
 
 def _require_new(folder: Path) -> None:
     if (folder / STUDY_FILE).exists():
         raise InputError(f"{folder / STUDY_FILE} exists already. Edit it, or name a new folder.")
-
-
-def _write_new(path: Path, content: bytes) -> None:
-    if not path.exists():
-        path.write_bytes(content)
-    elif path.read_bytes() != content:
-        raise InputError(f"{path} exists with other content. Move it away first.")
 
 
 def _render(settings: Settings) -> str:

@@ -1,12 +1,16 @@
-"""Files that appear whole or not at all."""
+"""Files and folders that appear whole or not at all."""
 
+import filecmp
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
+
+from .errors import InputError
 
 # On Windows, virus scanners, indexers and readers lock a file for a moment.
 patiently = Retrying(
@@ -45,3 +49,48 @@ def write_text(path: Path, pieces: Iterable[str]) -> None:
         temporary.open("w", encoding="utf-8") as file,
     ):
         file.writelines(pieces)
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """Give a hidden folder to fill, whose files then join ``folder``: all of them, or none.
+
+    A file that is there already stays, and must have the same content.
+    """
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a folder.")
+    # A folder that exists stays, since it may be a drive, a link or someone's working folder.
+    home = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    hidden, moves = home / f".{uuid4().hex}.tmp", []
+    try:
+        try:
+            hidden.mkdir()
+        except OSError as error:
+            raise InputError(f"{home}: {error.strerror}. Choose another folder.") from error
+        yield hidden
+        moves = list(_moves(hidden, folder))
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        for source, target in moves:
+            patiently(shutil.move, source, target)
+    except BaseException:
+        for source, target in moves:
+            if target.exists():
+                shutil.move(target, source)
+        raise
+    finally:
+        shutil.rmtree(hidden, ignore_errors=True)
+
+
+def is_there(source: Path, target: Path) -> bool:
+    """Whether ``target`` is a copy of ``source``. Any other file in its place is an error."""
+    if target.exists() and not filecmp.cmp(source, target, shallow=False):
+        raise InputError(f"{target} exists with other content. Move it away first.")
+    return target.exists()
+
+
+def _moves(source: Path, target: Path) -> Iterator[tuple[Path, Path]]:
+    if source.is_dir() and target.is_dir():
+        for path in sorted(source.iterdir()):
+            yield from _moves(path, target / path.name)
+    elif not is_there(source, target):
+        yield source, target

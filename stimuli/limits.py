@@ -41,7 +41,7 @@ SETTINGS_BYTES = Limit(10, "MB", "Check that it is the right file.", _MILLION)
 # Tables that are read whole: a data set's fixations, boxes, manifests and the trials of BIDS.
 TABLE_BYTES = Limit(500, "MB", "Split it.", _MILLION)
 TABLE_ROWS = Limit(20, "million rows", "Split it.", _MILLION)
-TABLE_CELLS = Limit(250, "million cells", "Remove the spare rows and columns.", _MILLION)
+TABLE_CELLS = Limit(100, "million cells", "Remove the spare rows and columns.", _MILLION)
 UNPACKED_BYTES = Limit(1000, "MB unpacked", "Save the table as CSV.", _MILLION)  # workbook, .mat
 
 # Sessions, and other trackers' files.

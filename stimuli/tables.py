@@ -14,12 +14,12 @@ from bs4 import UnicodeDammit
 
 from .errors import InputError
 from .geometry import Floats
-from .limits import TABLE_BYTES, Limit
+from .limits import TABLE_BYTES, TABLE_CELLS, TABLE_ROWS, Limit, within_memory
 from .names import ImageNames, tidy
 
 _HEADER_WITHIN_LINES = 50
 _MISSING = ["", "na", "nan", "n/a", "#n/a", "null", "none", "."]
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NAME_COLUMNS = ("image", "participant", "group")
 # Where the locale's separator is a semicolon, a spreadsheet starts a new cell after one.
 _FORMULA = re.compile(r"""^(?=[\t\r])|(?:^|(?<=[;\t\r\n]))(?=[ "]*[=+\-@])""")
@@ -35,7 +35,7 @@ def read_text(path: Path, limit: Limit = TABLE_BYTES) -> str:
     limit.check_file(path)
     if not (content := path.read_bytes()):
         raise InputError(f"{path}: the file is empty. Save or copy it again.")
-    if content.startswith(_WORKBOOKS):
+    if content.startswith(WORKBOOKS):
         raise InputError(f"{path}: a workbook or an archive, not text. Save it as CSV or text.")
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     return (text or "").replace("\r\n", "\n").replace("\r", "\n")
@@ -114,8 +114,15 @@ class Table:
 
 def read_table(path: Path, required: Sequence[str]) -> Table:
     """Read the table whose heading row names every ``required`` column."""
-    text = tidy(read_text(path))
+    with within_memory(path):
+        return _parse(path, tidy(read_text(path)), required)
+
+
+def _parse(path: Path, text: str, required: Sequence[str]) -> Table:
     line, separator, names = _find_heading(path, text, required)
+    n_rows = text.count("\n", 0, -1) + 1 - line
+    TABLE_ROWS.check(path, n_rows)
+    TABLE_CELLS.check(path, n_rows * len(names))
     if repeated := [name for name, n in Counter(names).items() if name and n > 1]:
         raise InputError(f"{path}, line {line}: two columns are named {repeated[0]!r}. Keep one.")
     body = "".join(text.split("\n", line)[line:])
@@ -132,6 +139,8 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
             skipinitialspace=True,
         )
     except pd.errors.ParserError as error:
+        if "out of memory" in str(error):
+            raise MemoryError from error
         found = re.search(r"(line|row) (\d+)", str(error))
         place = f", line {int(found[2]) + line - (found[1] == 'line')}" if found else ""
         raise InputError(

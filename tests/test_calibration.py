@@ -10,7 +10,7 @@ from gazelab.calibration import (
     measure_targets,
     validation_targets,
 )
-from gazelab.calibration.validation import limit_problems, measured_rate_hz
+from gazelab.calibration.validation import arrival_rate_hz, limit_problems
 from gazelab.recording.session import table
 from gazelab.stimuli.settings import CalibrationSettings
 from helpers import SCREEN
@@ -81,4 +81,4 @@ def test_the_rate_is_measured_through_lost_samples_and_rounded_stamps(rate_hz):
     samples = pd.DataFrame({"tracker_ms": np.r_[t_ms, t_ms + 5000]}).sample(
         frac=0.8, random_state=0
     )
-    assert measured_rate_hz(samples) == pytest.approx(rate_hz, rel=0.01)
+    assert arrival_rate_hz(samples) == pytest.approx(rate_hz, rel=0.01)

@@ -125,7 +125,7 @@ def test_values_events_and_messages(tmp_path):
 )
 def test_a_file_as_people_save_it(tmp_path, monkeypatch, change, encoding):
     clean = parse(tmp_path, plain_file())
-    monkeypatch.setattr(bulk, "_PIECE_BYTES", 700)
+    monkeypatch.setattr(bulk, "PIECE_BYTES", 700)
     found = parse(tmp_path, change(plain_file()), encoding)
     for name in ("samples", "events", "trials"):
         pd.testing.assert_frame_equal(getattr(found, name), getattr(clean, name))

@@ -1,16 +1,14 @@
 """A study, a session or a data set as a new folder that other programs can read."""
 
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from uuid import uuid4
 
 from ...stimuli import InputError
 from ...stimuli.errors import some, suggestion
-from ...stimuli.files import patiently
+from ...stimuli.files import staged
 from ..datasets import fixation_file
+from .bids import write_bids
 from .source import open_sessions
+from .tables import write_csv, write_dataset
 
 FORMATS = ("csv", "bids")
 
@@ -30,49 +28,25 @@ def export(source: Path | str, out: Path | str, *, format: str = "csv") -> list[
     list of str
         Notes on what is marked or missing, for whoever uses the files.
     """
-    from .bids import write_bids
-    from .tables import write_csv, write_dataset
-
-    source, format = Path(source), format.lower()
+    source, out, format = Path(source), Path(out), format.lower()
     if format not in FORMATS:
         raise InputError(f"There is no format {format!r}. {suggestion(format, FORMATS)}")
-    with _whole_folder(Path(out)) as folder:
-        if (sessions := open_sessions(source)) is not None:
-            notes = (write_csv if format == "csv" else write_bids)(sessions, folder)
-            return sessions.notes + notes
-        if format == "bids":
-            raise InputError(
-                f"{fixation_file(source)}: BIDS needs samples and a screen, which a data set "
-                "lacks. Use --format csv."
-            )
-        write_dataset(source, folder)
-        return []
-
-
-@contextmanager
-def _whole_folder(out: Path) -> Iterator[Path]:
-    """Give a hidden folder to fill, whose content then appears as that of ``out``."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file. Name a new folder for --out.")
     _require_empty(out)
-    # A folder that exists stays, since it may be a drive, a link or someone's working folder.
-    home = next(path for path in (out, *out.absolute().parents) if path.exists())
-    hidden = home / f".{uuid4().hex}.tmp"
-    try:
-        hidden.mkdir()
-    except OSError as error:
-        raise InputError(f"{home}: {error.strerror}. Choose another --out.") from error
-    try:
-        yield hidden
-        _require_empty(out)
-        if out.is_dir():
-            for path in list(hidden.iterdir()):
-                patiently(path.rename, out / path.name)
+    sessions, notes = open_sessions(source), []
+    if sessions is None and format == "bids":
+        raise InputError(
+            f"{fixation_file(source)}: BIDS needs samples and a screen, which a data set lacks. "
+            "Use --format csv."
+        )
+    with staged(out) as folder:
+        if sessions is None:
+            write_dataset(source, folder)
         else:
-            out.parent.mkdir(parents=True, exist_ok=True)
-            patiently(hidden.rename, out)
-    finally:
-        shutil.rmtree(hidden, ignore_errors=True)
+            notes = sessions.notes + (write_csv if format == "csv" else write_bids)(
+                sessions, folder
+            )
+        _require_empty(out)
+    return notes
 
 
 def _require_empty(out: Path) -> None:

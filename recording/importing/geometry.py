@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from ...stimuli import InputError, Placement, Screen, place
 from ...stimuli.errors import suggestion
 from ...stimuli.settings import ScreenSettings
-from ..readers.showings import Showing
+from ..readers.cues import Showing
 from .runs import Run
 
 PLACEMENTS = ("centre", "fit", "stretch")

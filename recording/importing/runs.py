@@ -139,10 +139,11 @@ def _complete_each_other(lead: Run, other: Run) -> bool:
     a, b = lead.gaze, other.gaze
     if a.samples.empty or a.format.split()[0] != b.format.split()[0]:
         return False
+    if not (b.samples.empty or {a.eyes, b.eyes} == {(eye,) for eye in EYES}):
+        return False
     t_ms = a.samples["t_ms"]
     overlap = (b.trials["onset_ms"] <= t_ms.max()) & (b.trials["offset_ms"] >= t_ms.min())
-    other_eye = {a.eyes, b.eyes} == {(eye,) for eye in EYES}
-    return bool(overlap.any()) and (b.samples.empty or other_eye)
+    return bool(overlap.any())
 
 
 def _joined(lead: Run, other: Run) -> Run:

@@ -13,7 +13,9 @@ from ...stimuli.errors import some
 from ...stimuli.images import file_sha256, image_shape, list_images
 from ...stimuli.names import ImageNames
 from ..pages import count
-from ..readers.showings import UNDATED, USUAL_COLUMNS, VARIABLE, TrialRules, find_showings
+from ..readers.cues import USUAL_COLUMNS, VARIABLE
+from ..readers.showings import UNDATED, find_showings
+from ..readers.trial_rules import TrialRules
 from .geometry import Geometry
 from .runs import Run
 
@@ -77,7 +79,12 @@ def trials_of(
             f"of {some(sorted(absent), 10)}."
         )
     trials = pd.DataFrame(rows)
-    trials["complete"] = True
+    trials["complete"] = trials["aborted_by"] == ""
+    if len(aborted := trials[~trials["complete"]]):
+        notes.append(
+            f"Not analysed, as the experiment aborted them ({some(aborted['aborted_by'].unique())}"
+            f"): {count(len(aborted), 'trial')} of {some(aborted['image'].unique(), 10)}."
+        )
     if trials["since"].isin(UNDATED).any() and (blocks["image"] == "").all() and len(texts):
         notes.append(
             "No message dates some images, so they count from the start of their trial, with "

@@ -9,12 +9,14 @@ from pathlib import Path
 from types import ModuleType
 
 from ...stimuli import InputError, Screen
+from ...stimuli.limits import GAZE_BYTES, within_memory
 from ..hdf5 import is_session
 from ..journal import read_session
+from ..quality import measured_rate_hz
 from ..session import Recording
 from .axes import Axes
-from .base import GazeFile, Head, Layout, measured_rate_hz
-from .bulk import decode
+from .base import HEAD_BYTES, GazeFile, Head, Layout
+from .bulk import GZIP, decode
 from .showings import with_images
 
 __all__ = ["FORMATS", "Axes", "GazeFile", "Layout", "read"]
@@ -35,7 +37,6 @@ FORMATS: dict[str, str] = {
     "plain": "text or Excel tables of samples or fixations",
 }
 _PLAIN = "plain"
-_HEAD_BYTES = 65_536
 
 log = logging.getLogger(__name__)
 
@@ -69,8 +70,10 @@ def read_foreign(path: Path, layout: Layout | None = None) -> GazeFile:
         raise InputError(f"{path}: no such file. Name the tracker's files, not their folder.")
     if is_session(path):
         raise InputError(f"{path}: a gazelab session. Copy it into STUDY/sessions instead.")
+    GAZE_BYTES.check_file(path)
     name = _PLAIN if layout and layout.columns else _format_of(path)
-    found = _module(name).read(path, *[layout] if layout and name == _PLAIN else [])
+    with within_memory(path):
+        found = _module(name).read(path, *[layout] if layout and name == _PLAIN else [])
     if layout and layout.axes and name != _PLAIN:
         found = _with_axes(path, found, layout.axes)
     if found.rate_hz is None:
@@ -108,10 +111,10 @@ def _format_of(path: Path) -> str:
 
 def _head(path: Path) -> Head:
     with path.open("rb") as file:
-        data = file.read(_HEAD_BYTES)
-    if data.startswith(b"\x1f\x8b"):
+        data = file.read(HEAD_BYTES)
+    if data.startswith(GZIP):
         try:
-            data = zlib.decompressobj(wbits=31).decompress(data, _HEAD_BYTES)
+            data = zlib.decompressobj(wbits=31).decompress(data, HEAD_BYTES)
         except zlib.error as error:
             raise InputError(f"{path}: damaged gzip data ({error}). Copy it again.") from error
     return Head(data, decode(data).replace("\r\n", "\n").replace("\r", "\n"))

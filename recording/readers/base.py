@@ -17,14 +17,15 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from ...stimuli import Screen
 from ..session import EYES
 from .axes import PIXELS, Axes
 
+HEAD_BYTES = 65_536
 NO_TRIAL = -1
+RECTANGLE = ["left_px", "top_px", "width_px", "height_px"]
 # Each column's type, and what it holds where a reader leaves it out.
 _NUMBER, _TEXT, _TRIAL = ("f8", math.nan), ("str", ""), ("i4", NO_TRIAL)
 _COLUMNS: dict[str, dict[str, tuple[Any, Any]]] = {
@@ -42,7 +43,7 @@ _COLUMNS: dict[str, dict[str, tuple[Any, Any]]] = {
     "trials": {
         **dict.fromkeys(["participant", "image"], _TEXT),
         **dict.fromkeys(["onset_ms", "offset_ms"], _NUMBER),
-        **dict.fromkeys(["left_px", "top_px", "width_px", "height_px"], _NUMBER),
+        **dict.fromkeys(RECTANGLE, _NUMBER),
     },
 }
 
@@ -196,11 +197,3 @@ class GazeFile:
             "n_messages": len(self.messages),
             "warnings": list(self.warnings),
         }
-
-
-def measured_rate_hz(t_ms: np.ndarray) -> float | None:
-    """The rate of samples at these times, leaving out gaps. Stamps may be rounded, or repeat."""
-    steps = np.diff(t_ms[:200_000])
-    if not (forward := steps[steps > 0]).size:
-        return None
-    return round(float(1000 / steps[(steps >= 0) & (steps < 1.6 * np.median(forward))].mean()), 1)

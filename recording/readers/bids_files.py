@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from ...stimuli import InputError
+from ...stimuli.limits import GAZE_BYTES, PACKED_BYTES, SETTINGS_BYTES
 from ...stimuli.tables import Table, read_table, read_text
-from .bulk import MAX_BYTES, Damage, Lines
+from .bulk import PIECE_BYTES, Damage, Lines, require_sound
 
-_PIECE_BYTES = 2_000_000
 _LEVELS = 4  # the data set, a subject, a session and a data type
 
 
@@ -57,7 +57,7 @@ class Sidecar:
         fields = {}
         for file in inherited(path, suffix, ".json"):
             try:
-                fields |= json.loads(read_text(file))
+                fields |= json.loads(read_text(file, SETTINGS_BYTES))
             except InputError:
                 raise
             except (TypeError, ValueError, RecursionError) as error:
@@ -110,13 +110,15 @@ def packed_lines(path: Path, damage: Damage) -> Iterator[Lines]:
 
     As in ``read_tsv``, n/a becomes an empty cell.
     """
+    if path.suffix == ".gz":
+        PACKED_BYTES.check_file(path)
     rest, number, size = b"", 1, 0
     for block in _unpacked(path, damage):
         block = block if size else block.removeprefix(codecs.BOM_UTF8)
         size += len(block)
         data, end, rest = (rest + block.replace(b"\r", b"")).rpartition(b"\n")
-        if size > MAX_BYTES or len(rest) > _PIECE_BYTES:
-            raise InputError(f"{path}: not a table of under {MAX_BYTES // 10**9} GB. Split it.")
+        GAZE_BYTES.check(path, size)
+        require_sound(path, number, rest, damage)
         if end:
             lines = Lines(_without_na(data + end), number)
             number += len(lines)
@@ -146,9 +148,9 @@ def _unpacked(path: Path, damage: Damage) -> Iterator[bytes]:
     piece = bytearray()
     with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
         try:
-            while block := file.read1(_PIECE_BYTES):  # read() would lose what precedes a cut
+            while block := file.read1(PIECE_BYTES):  # read() would lose what precedes a cut
                 piece += block
-                if len(piece) >= _PIECE_BYTES:
+                if len(piece) >= PIECE_BYTES:
                     yield bytes(piece)
                     piece.clear()
         except EOFError:

@@ -11,13 +11,14 @@ import pandas as pd
 
 from ...stimuli import InputError
 from ...stimuli.geometry import Floats
+from ..quality import measured_rate_hz
 from .axes import Axes
-from .base import frame, measured_rate_hz
+from .base import frame
 from .bids_files import Sidecar, packed_lines
 from .bulk import Damage
+from .clocks import MS_PER
 
 POSITION = ("x_coordinate", "y_coordinate")
-_MS_IN = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 _SPELLINGS = {
     "s": "s|sec|seconds?",
     "ms": "ms|msec|milliseconds?",
@@ -164,12 +165,12 @@ def _position_scale(sidecar: Sidecar) -> int:
 def _timestamp_scale(stamps: Floats, sidecar: Sidecar) -> float:
     """The unit is optional in BIDS, but at most one agrees with the sampling rate."""
     stated, rate_hz = unit_of(sidecar, "timestamp"), rate_of(sidecar)
-    implied_hz = {unit: measured_rate_hz(stamps[:5000] * ms) or 0 for unit, ms in _MS_IN.items()}
+    implied_hz = {unit: measured_rate_hz(stamps[:5000] * ms) or 0 for unit, ms in MS_PER.items()}
     fitting = [unit for unit, hz in implied_hz.items() if 0.7 * rate_hz < hz < 1.4 * rate_hz]
-    if stated in _MS_IN and fitting in ([], [stated]):
-        return _MS_IN[stated]
+    if stated in MS_PER and fitting in ([], [stated]):
+        return MS_PER[stated]
     if fitting and not sidecar["timestamp"].text("Units"):
-        return _MS_IN[fitting[0]]
+        return MS_PER[fitting[0]]
     raise sidecar.lacks("Units for timestamp (s, ms, us or ns) that fit its SamplingFrequency")
 
 
@@ -186,8 +187,8 @@ def _onsets_ms(onset: Floats, sidecar: Sidecar, physio: Sidecar, clock: Clock) -
 
 def _duration_scale(sidecar: Sidecar, onset_ms: Floats, duration: Floats, clock: Clock) -> float:
     """BIDS asks for seconds, but its own example counts durations as it does timestamps."""
-    if (stated := unit_of(sidecar, "duration")) in _MS_IN:
-        return _MS_IN[stated]
+    if (stated := unit_of(sidecar, "duration")) in MS_PER:
+        return MS_PER[stated]
     span_ms = np.ptp(np.r_[onset_ms, clock.t_ms[[0, -1]]])
-    in_seconds = np.nansum(duration) * _MS_IN["s"] < 10 * span_ms
-    return _MS_IN["s"] if in_seconds else clock.ms_per_unit
+    in_seconds = np.nansum(duration) * MS_PER["s"] < 10 * span_ms
+    return MS_PER["s"] if in_seconds else clock.ms_per_unit

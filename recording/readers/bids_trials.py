@@ -11,11 +11,10 @@ from ...stimuli.errors import some
 from ...stimuli.images import SUFFIXES
 from ...stimuli.tables import Table, read_text
 from ..pages import count
-from .base import NO_TRIAL, frame
+from .base import NO_TRIAL, RECTANGLE, frame
 from .bids_files import Sidecar, inherited, read_tsv
 from .bids_gaze import Clock, to_ms
 
-_RECTANGLE = ["left_px", "top_px", "width_px", "height_px"]
 _EXACT = ["onset_ms", "offset_ms"]  # gazelab's own export has these, on the samples' clock
 _SAME_MS = 1e-3
 
@@ -44,7 +43,7 @@ def read_trials(
     rows = cells.drop(columns=["onset", "duration"]).assign(
         image=_images(cells),
         **dict(zip(_EXACT, times, strict=True)),
-        **{name: table.numbers(name, required=False) for name in _RECTANGLE},
+        **{name: table.numbers(name, required=False) for name in RECTANGLE},
     )
     shows = (rows["image"] != "") | ("offset_ms" in cells)
     table.reject(shows & np.isnan(onset_ms), "onset", "is no time for its image. Fill it in.")

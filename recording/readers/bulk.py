@@ -16,14 +16,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...stimuli import InputError
 from ...stimuli.errors import some
 from ...stimuli.geometry import Floats
+from ...stimuli.limits import GARBLED_LINES, GAZE_ROWS, LINE_BYTES
 
 Mask = NDArray[np.bool_]
 
-MAX_BYTES = 8_000_000_000
-_PIECE_BYTES = 2_000_000
+GZIP = b"\x1f\x8b"
+PIECE_BYTES = 2_000_000
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _NUMBER = r"^ *[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)? *$"
 # Trackers pad their cells with spaces.
@@ -142,13 +142,10 @@ def pieces(path: Path, damage: Damage, whole: bytes = b"(?!)") -> Iterator[Lines
 
     An unended last line is left out, unless the pattern ``whole`` shows that it is all there.
     """
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path}: over {MAX_BYTES // 10**9} GB. Export it in parts.")
     rest, number = b"", 1
     for block in _blocks(path):
         data, end, rest = (rest + block).rpartition(b"\n")
-        if len(rest) > _PIECE_BYTES:
-            raise InputError(f"{path}, line {number}: this is not text. Export the file again.")
+        require_sound(path, number, rest, damage)
         if end:
             lines = Lines(data + end, number)
             number += len(lines)
@@ -159,6 +156,13 @@ def pieces(path: Path, damage: Damage, whole: bytes = b"(?!)") -> Iterator[Lines
         damage.cut_off = bool(rest.strip())
 
 
+def require_sound(path: Path, number: int, rest: bytes, damage: Damage) -> None:
+    """Stop at line ``number``, whose start is ``rest``, if the file has passed a limit."""
+    LINE_BYTES.check(f"{path}, line {number}", len(rest))
+    GAZE_ROWS.check(path, number)
+    GARBLED_LINES.check(path, len(damage.lines))
+
+
 def _blocks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
         mark = file.read(3)
@@ -166,7 +170,7 @@ def _blocks(path: Path) -> Iterator[bytes]:
         # Latin-1 hands each byte on as it is, while the wrapper unifies the line ends.
         source, target = ("utf-16", "utf-8") if mark[:2] in _WIDE_MARKS else ("latin-1",) * 2
         with io.TextIOWrapper(file, source, "replace") as text:
-            while block := text.read(_PIECE_BYTES):
+            while block := text.read(PIECE_BYTES):
                 yield block.encode(target)
 
 

@@ -2,9 +2,10 @@
 
 from .base import GazeFile
 from .headings import Heading
-from .plain import IMAGE, variables
+from .roles import IMAGE, variables
+from .rows import KEYS, column
 from .sheet import Sheet, TableFormat
-from .tabular import KEYS, column, from_events
+from .tabular import from_events
 
 _NUMBERS = {
     "x": "currentfixx",

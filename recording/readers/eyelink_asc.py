@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...stimuli import InputError
+from ..quality import measured_rate_hz
 from ..session import EYES
 from .axes import PIXELS, Axes
-from .base import GazeFile, Head, frame, measured_rate_hz
+from .base import GazeFile, Head, frame
 from .bulk import Columns, Damage, Lines, Mask, out_of_turn, pieces
 from .eyelink_log import Log, RowLayout
 

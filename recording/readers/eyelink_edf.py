@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 from ...stimuli import InputError
 from ...stimuli.extras import require_extra
+from ...stimuli.limits import PACKED_BYTES
 from . import eyelink_asc
 from .base import GazeFile, Head
 
@@ -25,6 +26,7 @@ def recognises(head: Head) -> bool:
 
 
 def read(path: Path) -> GazeFile:
+    PACKED_BYTES.check_file(path)
     require_extra("edf", "eyelinkio", f"{path}: reading EDF, unless edf2asc converts it first,")
     with TemporaryDirectory() as folder:
         # The library opens plain ASCII paths only.

@@ -6,8 +6,9 @@ from ..session import EYES
 from .axes import Axes
 from .base import GazeFile
 from .headings import Heading
+from .rows import changes, column, in_trials, mark_lost
 from .sheet import Sheet, TableFormat
-from .tabular import changes, column, from_events, from_samples, in_trials, mark_lost
+from .tabular import from_events, from_samples
 
 _NUMBERS = {"t_ms": r"time time_\d.*", "x": "bpogx", "y": "bpogy", "valid": "bpogv"}
 _NUMBERS |= {f"fixation_{part}": f"fpog{part}" for part in ("x", "y", "s", "d", "id", "v")}

@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 
 from ...stimuli import InputError
+from ..hdf5 import require_size
 from ..session import EYES
 from .axes import Axes
 from .base import NO_TRIAL, GazeFile, Head, frame
 from .bulk import out_of_turn
 from .headings import plain_name
-from .plain import IMAGE
-from .tabular import NO_GAZE, spans_pixels, step_ms
+from .roles import IMAGE
+from .rows import spans_pixels, step_ms
+from .tabular import NO_GAZE
 
-MAX_ROWS = 200_000_000
 _EVENTS = "data_collection/events"
 _EYE_CODES = {21: "left", 22: "right"}
 _UNDEFINED = 9_999_999
@@ -97,8 +98,7 @@ def _table(file: Any, name: str, fields: str | None = None) -> pd.DataFrame:
     """A table with its text decoded. With ``fields``, only those, ``session_id`` and ``t_ms``."""
     if name not in file or not len(data := file[name]):
         return pd.DataFrame()
-    if len(data) > MAX_ROWS:
-        raise ValueError(f"{name} has over {MAX_ROWS:,} rows")
+    require_size(Path(file.filename), [data])
     names = ["session_id", "time", "filter_id", *fields.split()] if fields else data.dtype.names
     records, columns = data.fields(list(names))[()], {}
     for key in names:

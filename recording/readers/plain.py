@@ -12,67 +12,22 @@ import pandas as pd
 
 from ...stimuli import InputError
 from ...stimuli.errors import some, suggestion
+from ...stimuli.tables import WORKBOOKS
 from ..session import EYES
 from . import FORMATS
 from .axes import PIXELS, Axes
 from .base import GazeFile, Head, Layout
-from .clocks import FIXATION_MS, SAMPLE_STEP_MS, UNIT_PATTERN, to_ms
-from .headings import Heading, Roles, plain_name
+from .clocks import FIXATION_MS, SAMPLE_STEP_MS, to_ms
+from .headings import Heading, plain_name
+from .roles import NUMBERS, POSITION_UNITS, ROLES, TRUTHS, WORDS, decoded, role_places, variables
+from .rows import at, changes, column, eye_names, in_trials, mark_lost, spans_pixels
 from .sheet import Sheet, TableFormat
-from .tabular import (
-    at,
-    changes,
-    column,
-    eye_names,
-    from_events,
-    from_samples,
-    in_trials,
-    mark_lost,
-    spans_pixels,
-)
-from .workbook import is_workbook, open_sheet
+from .tabular import from_events, from_samples
+from .validity import valid_rows
+from .workbook import open_sheet
 
-_UNITS = {"px": "px", "pix": "px", "pixel": "px", "pixels": "px", "mm": "mm", "cm": "cm"}
-_UNITS |= {"deg": "deg", "dva": "deg", "degrees": "deg", "norm": "norm"}
-_POSITION = f"(_?(pos|position|coord|coordinate))?(_?({'|'.join(_UNITS)}))?"
-_GAZE = "((gaze|fix|fixation|eye|por|screen|mean|avg)_?)?((point|pos|position|location)_?)?"
-_FIXATION = "((fix|fixation)_?)?"
-IMAGE = "(image|img|stimulus|stimuli|stim|picture|photo|scene|media)(file)?(name)?"
-
-_NUMBERS = {
-    "time": f"(t|time|time_?stamp|sample_?time|recording_?time){UNIT_PATTERN}",
-    "onset": f"{_FIXATION}((t_?)?(onset|start|begin)(_?time)?){UNIT_PATTERN}",
-    "offset": f"{_FIXATION}((t_?)?(offset|end|stop)(_?time)?){UNIT_PATTERN}",
-    "duration": f"{_FIXATION}(duration|dur){UNIT_PATTERN}",
-    "index": "index (fix|fixation)(index|number|nr|no|id)",
-    "pupil": "pupil(size|diameter|area)?(mm)?",
-    **{axis: f"{axis}{_POSITION} {_GAZE}{axis}(_?gaze)?{_POSITION}" for axis in "xy"},
-}
-for _eye in EYES:
-    _side = f"({_eye}|{_eye[0]})(eye)?"
-    _NUMBERS |= {
-        f"{_eye}_{axis}": f"({_side}{_GAZE}{axis}|{_GAZE}({axis}{_side}|{_side}{axis})){_POSITION}"
-        for axis in "xy"
-    }
-    _pupil = "pupil(size|diameter|area)?"
-    _NUMBERS[f"{_eye}_pupil"] = f"({_side}{_pupil}|{_pupil}{_side})(mm)?"
-_WORDS = {
-    "participant": "(participant|subject|subj|sub|viewer|observer)(id|name|nr|no|number|code)? "
-    "pid recordingsessionlabel",
-    "recording": "(recording|session|block|run)(id|name|nr|no|number|index)?",
-    "trial": "trial(id|index|nr|no|num|number)?",
-    "image": f"{IMAGE} (image|stimulus)id",
-    "eye": "eye",
-    "kind": "kind eventtype",
-    "valid": "valid isvalid",
-    "simulated": "simulated",
-    "message": "message msg",
-}
-ROLES = [*_NUMBERS, *_WORDS]
 _SPANS = {"onset", "offset", "duration"}
 _KINDS = {"fixation": "fixation", "fix": "fixation", "saccade": "saccade", "blink": "blink"}
-_TRUTHS = {"1": True, "true": True, "yes": True, "valid": True, "": False}
-_TRUTHS |= dict.fromkeys(["0", "false", "no", "invalid"], False)
 _LOST_CODES = [-32768, -9999, -999, 9999, 32767, 9999999]
 
 
@@ -85,7 +40,7 @@ def table(layout: Layout) -> TableFormat:
 
 
 def recognises(head: Head) -> bool:
-    return is_workbook(head.data) or table(Layout()).recognises(head)
+    return head.data.startswith(WORKBOOKS) or table(Layout()).recognises(head)
 
 
 def read(path: Path, layout: Layout | None = None) -> GazeFile:
@@ -114,46 +69,35 @@ def _no_table(path: Path, layout: Layout) -> InputError:
     )
 
 
-def variables(sheet: Sheet, taken: Roles, skipped: str = "") -> dict[str, int]:
-    """The columns that have no role, by their headings."""
-    used = {*sheet.locate(taken).values(), *sheet.heading.matches(skipped)}
-    reserved = {"", "kind", "label", "line", "participant", "recording", "trial", "x", "y", *taken}
-    reserved |= {f"{eye}_{axis}" for eye in EYES for axis in "xy"}
-    return {
-        title: place
-        for place, title in enumerate(sheet.heading.cells)
-        if place not in used and title not in reserved and not title.endswith(("_ms", "_px"))
-    }
-
-
 def _fits(stated: dict[str, str], heading: Heading) -> bool:
-    roles = _NUMBERS | stated
+    roles = NUMBERS | stated
     pairs = (heading.has(roles[f"{eye}x"], roles[f"{eye}y"]) for eye in ("", "left_", "right_"))
     return heading.has(*stated.values()) and any(pairs)
 
 
 def _convert(layout: Layout, stated: dict[str, str], sheet: Sheet) -> GazeFile:
     sheet.strict = True
-    places = _places(sheet, stated)
+    places = role_places(sheet, stated)
     if "time" in stated and not stated.keys() & _SPANS:
         places = {role: place for role, place in places.items() if role not in _SPANS}
     others = variables(sheet, places) if "time" not in places or places.keys() & _SPANS else {}
-    numbers = {role: place for role, place in places.items() if role in _NUMBERS}
-    words = {role: place for role, place in places.items() if role in _WORDS}
+    numbers = {role: place for role, place in places.items() if role in NUMBERS}
+    words = {role: place for role, place in places.items() if role in WORDS}
     rows = sheet.read(numbers, words | others).rename(columns={"trial": "label"})
     fixations = _holds_fixations(sheet, rows)
     if "participant" in rows:
         blank = rows.index[rows["participant"] == ""]
         sheet.reject(blank, "the participant is empty. Fill it in, or remove the row.")
     prefixes = [prefix for prefix in ("", "left_", "right_") if f"{prefix}x" in rows]
+    valid = valid_rows(sheet, rows, stated)
     for prefix in prefixes:
         coded = rows[f"{prefix}x"].isin(_LOST_CODES) & column(rows, f"{prefix}y").isin(_LOST_CODES)
-        mark_lost(rows, prefix, coded | ~_decode(sheet, rows, "valid", _TRUTHS, True).astype(bool))
+        mark_lost(rows, prefix, coded | ~valid[prefix])
     axes = layout.axes or _axes(sheet, rows, prefixes, fixations)
     for prefix in prefixes if not axes.origin.startswith("centre") else []:
         mark_lost(rows, prefix, at(rows, prefix, 0) | at(rows, prefix, -1))
     unit = partial(to_ms, sheet, stated=layout.time_unit)
-    simulated = bool(_decode(sheet, rows, "simulated", _TRUTHS, False).any())
+    simulated = bool(decoded(sheet, rows, "simulated", TRUTHS, False).any())
     if not fixations:
         return replace(_samples(sheet, rows, unit, axes), simulated=simulated)
     if "image" in rows and not (blank := rows["image"] == "").all():
@@ -163,7 +107,7 @@ def _convert(layout: Layout, stated: dict[str, str], sheet: Sheet) -> GazeFile:
         kinds = {_KINDS.get(str(cell).lower()) for cell in rows[title].unique()}
         if {"fixation"} < kinds - {None}:
             rows["kind"], sheet.titles["kind"] = rows[title], title
-    rows["kind"] = _decode(sheet, rows, "kind", _KINDS, "fixation")
+    rows["kind"] = decoded(sheet, rows, "kind", _KINDS, "fixation")
     found = from_events(sheet, rows, variables=others, format="Table of fixations", event_axes=axes)
     return replace(found, simulated=simulated)
 
@@ -182,36 +126,13 @@ def _holds_fixations(sheet: Sheet, rows: pd.DataFrame) -> bool:
     return True
 
 
-def _places(sheet: Sheet, stated: dict[str, str]) -> dict[str, int]:
-    """The column of each role. A column that the user has given one role has no other."""
-    given = sheet.locate(stated)
-    usual = {role: p for role, p in (_NUMBERS | _WORDS).items() if role not in stated}
-    if "x" in stated:
-        usual = {role: p for role, p in usual.items() if not role.startswith(EYES)}
-    for role in {"x", "y"} - stated.keys():
-        rivals = {sheet.heading.cells[place] for place in sheet.heading.matches(usual[role])}
-        if len(rivals) > 1:
-            raise sheet.error(
-                f"{role} may be {' or '.join(sorted(rivals))}. Choose with --columns."
-            )
-    return {r: p for r, p in sheet.locate(usual).items() if p not in given.values()} | given
-
-
-def _decode(sheet: Sheet, rows: pd.DataFrame, role: str, known: dict, blank: object) -> pd.Series:
-    if role not in rows:
-        return column(rows, role, blank)
-    values = rows[role].astype("str").str.lower().map(known)
-    if len(odd := rows[role][values.isna()]):
-        choices = some(filter(None, known), 4)
-        sheet.reject(odd.index, f"{sheet.titles[role]} {odd.iloc[0]!r} is none of {choices}.")
-    return values
-
-
 def _axes(sheet: Sheet, rows: pd.DataFrame, prefixes: list[str], fixations: bool) -> Axes:
     """Screen pixels from the top left, where the headings and values leave nothing else."""
     x, y = (np.concatenate([column(rows, p + axis) for p in prefixes]) for axis in "xy")
-    named = re.search(f"({'|'.join(_UNITS)})$", plain_name(sheet.titles[f"{prefixes[-1]}x"]))
-    unit, seen = named and _UNITS[named[1]], np.isfinite(x + y) & ((x != y) | (x > 0))
+    named = re.search(
+        f"({'|'.join(POSITION_UNITS)})$", plain_name(sheet.titles[f"{prefixes[-1]}x"])
+    )
+    unit, seen = named and POSITION_UNITS[named[1]], np.isfinite(x + y) & ((x != y) | (x > 0))
     # From a corner, few positions are negative; from the centre, about three in four are.
     from_corner = np.count_nonzero(((x < 0) | (y < 0)) & seen) <= 0.25 * np.count_nonzero(seen)
     if from_corner and unit == "px":

@@ -1,9 +1,8 @@
-"""The cells of a table in a text file or a workbook, read in bulk and checked row by row."""
+"""A table in a text file or a workbook, read in bulk and checked row by row."""
 
 import os
 import re
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,14 +13,14 @@ import pandas as pd
 from ...stimuli import InputError
 from ...stimuli.tables import Table
 from ..session import EYES
-from .base import GazeFile, Head
-from .bulk import Columns, Damage, Lines, Mask, decode, pieces
+from .base import HEAD_BYTES, GazeFile, Head
+from .bulk import GZIP, Columns, Damage, Lines, Mask, decode, pieces
+from .cells import FEW_SHARE, coded, holding, numbers_of, usual_widths, with_tabs, words_of
 from .headings import Heading, Roles, find_heading, plain_name, split
 
-HEAD_BYTES = 65_536
 _COMMENT = re.compile(r"#([#\s]|[^\t]*+\t*$)")  # but no #DIV/0!
 _TOTALS = re.compile(r"(grand )?(total|sum|mean|average)s?:?\t", re.IGNORECASE)
-_FEW_ROWS, _FEW_SHARE = 5, 0.01
+_FEW_ROWS = 5
 
 
 @dataclass
@@ -56,7 +55,7 @@ class Sheet:
     def warnings(self, n_rows: int) -> tuple[str, ...]:
         """What was left out. So much that the rest cannot be trusted is an error."""
         n_bad = len(self.damage.lines)
-        if n_bad > max(_FEW_ROWS, _FEW_SHARE * n_rows) or n_bad > n_rows:
+        if n_bad > max(_FEW_ROWS, FEW_SHARE * n_rows) or n_bad > n_rows:
             raise InputError(f"{self._first_fault} {n_bad} lines are faulty in all.")
         return (*self.damage.warnings(), *self.notes)
 
@@ -88,7 +87,7 @@ class Sheet:
         codes: dict[str, dict[str, int]] = {role: {} for role in places[1]}
         for piece, (lines, rows) in enumerate(self.body(read, aside)):
             cells = self._cells(lines, rows, *places, first=piece == 0)
-            store.extend(cells | {role: _coded(cells[role], codes[role]) for role in codes})
+            store.extend(cells | {role: coded(cells[role], codes[role]) for role in codes})
         columns: dict[str, Any] = store.arrays()
         self.warnings(len(index := columns.pop("line")))
         if not len(index):
@@ -102,11 +101,11 @@ class Sheet:
         for lines in self.content or self._text(read):
             rows = lines.line_numbers > self.heading.line
             if np.frombuffer(lines.data, np.uint8).min() < ord("\t"):
-                binary = rows & _holding(lines, rb"[\0-\x08]+")
+                binary = rows & holding(lines, rb"[\0-\x08]+")
                 problem = "the row is not text. Copy or export the file again."
                 self.reject(lines.line_numbers[self._faulty(lines, binary)], problem)
                 rows &= ~binary
-            if aside and (marked := rows & _holding(lines, aside)).any():
+            if aside and (marked := rows & holding(lines, aside)).any():
                 self.asides += [(n, text.split("\t")) for n, text in lines.texts(marked)]
                 rows &= ~marked
             for number, text in lines.texts(rows & (np.cumsum(rows[::-1])[::-1] <= 5)):
@@ -122,7 +121,7 @@ class Sheet:
         n_marks = last + (last in read and not self.strict)
         whole = rb"(?:[^%b]*+%b){%d}|\W*$" % (mark, mark, n_marks)
         for lines in pieces(self.path, self.damage, whole):
-            yield _with_tabs(lines, self.heading.separator)
+            yield with_tabs(lines, self.heading.separator)
         if self.strict and last in read and not self.damage.cut_off and _ends_open(self.path):
             self.notes.append("The last line has no end. Check that it is not cut off.")
 
@@ -133,15 +132,15 @@ class Sheet:
         values = np.full((len(numbers), len(lines)), np.nan)
         texts = np.full((len(words), len(lines)), "", object)
         good, garbled = np.zeros((2, len(lines)), bool)
-        counts = _usual(n_cells[rows], width)
+        counts = usual_widths(n_cells[rows], width)
         # Between spaces, an empty cell cannot be seen, so shorter rows have shifted.
         for count in counts[-1:] if self.heading.separator.startswith(" ") else counts:
             alike = rows & (n_cells == count)
             held = np.array(list(numbers.values())) < count
             columns = [column for column in numbers.values() if column < count]
-            values[np.ix_(held, alike)], garbled[alike] = _numbers(lines, alike, columns)
+            values[np.ix_(held, alike)], garbled[alike] = numbers_of(lines, alike, columns)
             columns = [*words.values(), *range(width, count)]
-            found = _words(lines, alike, [column for column in columns if column < count])
+            found = words_of(lines, alike, [column for column in columns if column < count])
             for text, column in zip(texts, words.values(), strict=True):
                 text[alike] = found.get(column, "")
             good[alike] = True
@@ -210,7 +209,7 @@ class TableFormat:
 
 def head_text(path: Path) -> str:
     with path.open("rb") as file:
-        if (start := file.read(HEAD_BYTES)).startswith(b"\x1f\x8b"):
+        if (start := file.read(HEAD_BYTES)).startswith(GZIP):
             raise InputError(f"{path}: the table is packed with gzip. Unpack it first.")
     return re.sub(r"\r\n?", "\n", decode(start))
 
@@ -219,69 +218,3 @@ def _ends_open(path: Path) -> bool:
     with path.open("rb") as file:
         file.seek(-2, os.SEEK_END)
         return file.read().rstrip(b"\0")[-1:].isalnum()
-
-
-def _with_tabs(lines: Lines, separator: str) -> Lines:
-    """The lines with a tab for each separator, and without the quotes around cells."""
-    data, mark = lines.data, separator.encode()
-    if separator == "\t" and b'"' not in data:
-        return lines
-    if separator != "\t":
-        data = data.replace(b"\t", b" ")
-    edge = re.escape(mark[:1])
-    # A quoted cell may hold separators and line ends, which are set aside meanwhile.
-    hidden = bytes.maketrans(mark[:1] + b"\n", b"\x1f\x1e")
-    quoted = rb'(?<![^%b\n]) {0,9}"((?:[^"]|""){0,2000}+)" {0,9}(?=[%b\n])' % (edge, edge)
-    if b'"' in data:
-        data = re.sub(quoted, lambda cell: cell[1].replace(b'""', b'"').translate(hidden), data)
-    if separator.startswith(" "):
-        data = re.sub(mark + b"+", b"\t", re.sub(rb"(?m)^ +|(?<! ) ++$", b"", data))
-    shown = b" " if separator in "\t " else mark[:1]
-    data = data.replace(mark, b"\t").translate(bytes.maketrans(b"\x1f\x1e", shown + b" "))
-    return Lines(data, lines.line_numbers[0])
-
-
-def _holding(lines: Lines, pattern: bytes) -> Mask:
-    marked, line, place = np.zeros(len(lines), bool), 0, 0
-    for found in re.finditer(pattern, lines.data):
-        line += lines.data.count(b"\n", place, found.start())
-        marked[line], place = True, found.start()
-    return marked
-
-
-def _usual(n_cells: np.ndarray, width: int) -> list[int]:
-    """The numbers of cells that sound rows have. A rare one means that cells have shifted."""
-    counts, n_rows = np.unique(n_cells[n_cells > 1], return_counts=True)
-    many = n_rows >= max(3, _FEW_SHARE * len(n_cells))
-    if not many.any():
-        return counts[counts >= width].tolist()
-    return counts[many | ((counts == width) & (counts[many].max() < width))].tolist()
-
-
-def _numbers(lines: Lines, rows: Mask, columns: list[int]) -> tuple[np.ndarray, Mask]:
-    distinct, again = np.unique(np.array(columns, int), return_inverse=True)
-    if not columns:
-        return np.empty((0, rows.sum())), np.zeros(rows.sum(), bool)
-    values, garbled = lines.numbers(rows, distinct.tolist())
-    return values[again], garbled
-
-
-def _words(lines: Lines, rows: Mask, columns: list[int]) -> Mapping[int, np.ndarray]:
-    distinct = sorted(set(columns))
-    return dict(zip(distinct, lines.words(rows, distinct), strict=True)) if columns else {}
-
-
-def _coded(texts: np.ndarray, known: dict[str, int]) -> np.ndarray:
-    """Each text's code in ``known``. Texts seldom change, so each run is looked up once."""
-    starts = np.flatnonzero(np.r_[True, texts[1:] != texts[:-1]][: len(texts)])
-    code = {
-        text: known.setdefault(_spelt(text), len(known)) for text in dict.fromkeys(texts[starts])
-    }
-    codes = [code[text] for text in texts[starts]]
-    return np.repeat(np.array(codes, "i4"), np.diff(starts, append=len(texts)))
-
-
-def _spelt(text: str) -> str:
-    """One spelling for cells that spreadsheets write in several: 7 and 7.0, or accents."""
-    whole = re.fullmatch(r"(-?\d+)[.,]0+", text)
-    return whole[1] if whole else unicodedata.normalize("NFC", text).replace("\xa0", " ")

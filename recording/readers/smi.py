@@ -11,8 +11,9 @@ from ..session import EYES
 from .axes import PIXELS, Axes
 from .base import GazeFile
 from .headings import Heading, numbers_in, resolution_in
+from .rows import at, column, in_trials, mark_lost, runs, step_ms
 from .sheet import Sheet, TableFormat
-from .tabular import at, column, from_events, from_samples, in_trials, mark_lost, runs, step_ms
+from .tabular import from_events, from_samples
 
 _SAMPLES = {"t_ms": "time recordingtimems"}
 _LABELS = {}

@@ -6,9 +6,10 @@ import pandas as pd
 
 from .base import GazeFile
 from .headings import Heading
+from .rows import at, mark_lost
 from .sheet import Sheet, TableFormat
 from .smi import header_facts, message_text
-from .tabular import at, from_events, mark_lost
+from .tabular import from_events
 
 _EVENT = re.compile(r"(fixation|saccade|blink) ([lrb])", re.IGNORECASE)
 # What may stand between the events: the other kinds' headings, and the trigger line's events.

@@ -10,8 +10,9 @@ from .axes import PIXELS, Axes
 from .base import GazeFile
 from .clocks import FIXATION_MS, SAMPLE_STEP_MS, to_ms
 from .headings import Heading, resolution_in
+from .rows import changes, column, in_trials, mark_lost, runs
 from .sheet import Sheet, TableFormat
-from .tabular import changes, column, from_events, from_samples, in_trials, mark_lost, runs
+from .tabular import from_events, from_samples
 
 _PX = "((adcs|dacs|rcs)?px)?"  # each program's name for pixels of the screen
 _NUMBERS = {

@@ -9,8 +9,9 @@ from ..session import EYES
 from .axes import Axes
 from .base import GazeFile
 from .headings import Heading, resolution_in
+from .rows import column, in_trials, mark_lost, spans_pixels
 from .sheet import Sheet, TableFormat
-from .tabular import column, from_samples, in_trials, mark_lost, spans_pixels
+from .tabular import from_samples
 
 _NUMBERS = {"t_ms": "timestamp"}
 for _eye in EYES:

@@ -6,23 +6,20 @@ from pathlib import Path
 from zipfile import ZipFile, is_zipfile
 
 from ...stimuli import InputError
+from ...stimuli.limits import TABLE_CELLS, UNPACKED_BYTES
+from ...stimuli.tables import WORKBOOKS
 from .bulk import Lines
 from .headings import Heading, find_heading
 from .sheet import Sheet, head_text
 
-MAX_BYTES = 1_000_000_000  # unpacked
 _PIECE_ROWS = 10_000
 _ONE_CELL = str.maketrans("\t\r\n", "   ")
-
-
-def is_workbook(start: bytes) -> bool:
-    return start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
 def open_sheet(path: Path, fits: Callable[[Heading], bool]) -> Sheet | None:
     """The table whose headings fit, in a workbook or in a text file."""
     with path.open("rb") as file:
-        if not is_workbook(file.read(4)):
+        if not file.read(4).startswith(WORKBOOKS):
             heading = find_heading(head_text(path), fits)
             return heading and Sheet(path, heading)
     found = {}
@@ -42,19 +39,20 @@ def _sheets(path: Path) -> Iterator[tuple[str, list[Lines]]]:
     from python_calamine import CalamineWorkbook
 
     try:
-        if _unpacked_bytes(path) > MAX_BYTES:
-            raise InputError(f"{path}: over {MAX_BYTES // 10**9} GB unpacked. Save it as CSV.")
+        UNPACKED_BYTES.check(path, _unpacked_bytes(path))
         with path.open("rb") as file:
             workbook = CalamineWorkbook.from_filelike(file)
         for name in workbook.sheet_names:
-            rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                skip_empty_area=False
-            )
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            TABLE_CELLS.check(f"{path}, sheet {name!r}", sheet.total_height * sheet.total_width)
+            rows = sheet.to_python(skip_empty_area=False)
             starts = range(0, len(rows), _PIECE_ROWS)
             yield name, [Lines(_text(rows[i : i + _PIECE_ROWS]), i + 1) for i in starts]
     except (InputError, KeyboardInterrupt, GeneratorExit, MemoryError):
         raise
     except BaseException as error:  # a panic in the reader is no Exception
+        if "Cell limit" in str(error):  # the reader's own is the same
+            raise TABLE_CELLS.error(path) from error
         raise InputError(
             f"{path}: not a workbook, or a damaged one ({error}). Save the table as CSV."
         ) from error
