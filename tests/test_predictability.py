@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from gazelab.analysis.jobs import ImageJob, Options
+from gazelab.analysis.models import MODELS
 from gazelab.analysis.predictability import predictability, write_predictability
 from gazelab.analysis.predictability.correlations import correlations, smoothing
 from gazelab.analysis.predictability.features import TONES
 from gazelab.analysis.predictability.fixated import measure_fixated
 from gazelab.analysis.predictability.measure import measure_images
-from gazelab.analysis.predictability.sample import METHODS, Sample
+from gazelab.analysis.predictability.sample import Sample
 from gazelab.analysis.predictability.sample import tested_r as r_table
 from gazelab.analysis.predictability.verdicts import Tests as Claim
 from gazelab.analysis.predictability.verdicts import controlled
@@ -23,7 +24,8 @@ from gazelab.analysis.predictability.winners import (
     profiles,
     start_of_help,
 )
-from gazelab.analysis.selector import MIN_IMAGES, Selector
+from gazelab.analysis.result_files import replacing
+from gazelab.analysis.selector import METHODS, MIN_IMAGES, Selector
 from gazelab.stimuli.images import file_sha256
 from helpers import gazelab, make_dataset, make_study, picture, store_session
 from hypothesis import given
@@ -128,7 +130,7 @@ def test_a_profile_needs_enough_wins():
 def looking_at(*points):
     rows = pd.DataFrame(points, columns=["x", "y"]).assign(px_per_degree=12.0)
     options = Options((), 1, "count", "count", None, False)
-    return ImageJob("a", None, (240, 320), rows, np.empty((0, 4)), {}, None, options)
+    return ImageJob("a", None, (240, 320), rows, np.empty((0, 4)), {}, options)
 
 
 def test_fixated_regions_and_their_control():
@@ -173,9 +175,9 @@ def test_verdicts(plain, control, verdict):
 def test_a_small_study_gives_no_statistics_and_says_so(tmp_path):
     study, out = make_study(tmp_path, 3), tmp_path / "out"
     store_session(study, "p1", simulated=True)
-    out.mkdir()
-    for name in ("selector.npz", "scores.csv"):
-        (out / name).write_text("older")
+    with replacing(out) as earlier_run:
+        for name in ("selector.npz", "scores.csv"):
+            (earlier_run / name).write_text("older")
     said = gazelab("predictability", study, "--out", out).stdout
     assert "simulated" in said and "The selector is unavailable" in said
     assert pd.read_csv(out / "features.csv").shape == (2, 22)
@@ -186,11 +188,15 @@ def test_a_small_study_gives_no_statistics_and_says_so(tmp_path):
     assert "Simulated gaze" in (out / "report.html").read_text(encoding="utf-8")
 
 
+def cheap_models(patch):
+    for k, name in enumerate(METHODS[:4]):
+        cheap = replace(MODELS[name], predict=lambda rgb, k=k: np.sin(rgb[..., k % 3] / (40 + k)))
+        patch.setitem(MODELS, name, cheap)
+
+
 @pytest.fixture(scope="module")
 def written(tmp_path_factory):
     """Enough images for every analysis, with cheap models in place of the slow real ones."""
-    from gazelab.analysis.models import MODELS
-
     folder = make_dataset(tmp_path_factory.mktemp("set") / "set", MIN_IMAGES, "abcd")
     fixations = pd.read_csv(folder / "fixations.csv")
     renamed = {name: name[:3] + MARKUP for name in fixations["image"].unique()}
@@ -199,11 +205,7 @@ def written(tmp_path_factory):
     fixations.replace({"image": renamed}).to_csv(folder / "fixations.csv", index=False)
     (folder / "boxes.csv").write_text("image,left,top,width,height\n")
     with pytest.MonkeyPatch.context() as patch:
-        for k, name in enumerate(METHODS[:4]):
-            cheap = replace(
-                MODELS[name], predict=lambda rgb, k=k: np.sin(rgb[..., k % 3] / (40 + k))
-            )
-            patch.setitem(MODELS, name, cheap)
+        cheap_models(patch)
         study = predictability(folder, px_per_degree=15, faces=folder / "boxes.csv", cache=False)
     write_predictability(study, folder / "out")
     return study, folder / "out"
@@ -234,6 +236,34 @@ def test_random_gaze_is_drawn_to_no_feature(written):
     assert set(verdicts[verdicts.index.str.startswith(("People look", "More varied"))]) == {
         "not shown"
     }
+
+
+def test_a_repeated_run_resamples_nothing_until_a_fixation_moves(tmp_path, monkeypatch):
+    folder = make_dataset(tmp_path / "set", 10)
+    cheap_models(monkeypatch)
+    first = predictability(folder, px_per_degree=15).winners
+    monkeypatch.setattr(Sample, "means", lambda *_: pytest.fail("resampled"))
+    pd.testing.assert_frame_equal(predictability(folder, px_per_degree=15).winners, first)
+    fixations = pd.read_csv(folder / "fixations.csv")
+    fixations.loc[0, "x"] = 1
+    fixations.to_csv(folder / "fixations.csv", index=False)
+    with pytest.raises(pytest.fail.Exception, match="resampled"):
+        predictability(folder, px_per_degree=15).winners  # noqa: B018
+
+
+def test_ctrl_c_while_the_report_is_drawn_changes_nothing(written, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    def files():
+        return {path: path.is_file() and path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
+
+    shutil.copytree(written[1], tmp_path, dirs_exist_ok=True)
+    before = files()
+    monkeypatch.setattr("gazelab.analysis.report.predictability._charts", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        write_predictability(written[0], tmp_path)
+    assert files() == before
 
 
 def test_a_cached_measurement_follows_the_gaze_and_the_image(tmp_path):

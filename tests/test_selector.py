@@ -26,12 +26,13 @@ from gazelab.analysis.selector.fitted import SHIPPED
 from gazelab.analysis.selector.layers import Layers
 from gazelab.analysis.selector.rates import over_images, over_viewers_too, summarise
 from gazelab.analysis.selector.scene import describe
-from gazelab.analysis.selector.stand_in import expect, fit_stand_in
+from gazelab.analysis.selector.stand_in import expect
 from gazelab.stimuli import GazelabError, InputError
 from gazelab.stimuli.images import file_sha256
 from helpers import gazelab, picture
 from PIL import Image
 from scipy.special import expit
+from scipy.stats import ttest_1samp
 from skimage import data
 
 SHAPE, SIGMA_PX = (192, 256), 8
@@ -142,6 +143,22 @@ def test_rates_by_hand():
     assert table["gain_high"][1] - table["gain"][1] == pytest.approx(margin, rel=0.08)
 
 
+def test_the_share_of_the_gap_has_fiellers_interval():
+    ef = pd.DataFrame(np.random.default_rng(0).lognormal(size=(30, 4)))
+    picks = pd.DataFrame({"constant": 0, "mine": ef[[0, 1]].idxmax(axis=1)})
+    mine = summarise(over_images(ef, picks), list(picks)).iloc[1]
+    gain, gap = (best.max(axis=1) - ef[0] for best in (ef[[0, 1]], ef))
+    for share in mine[["gap_closed_low", "gap_closed_high"]]:
+        assert ttest_1samp(gain - share * gap, 0).pvalue == pytest.approx(0.05, abs=0.015)
+
+
+def test_luck_on_two_images_gives_no_interval_for_the_gap():
+    ef = pd.DataFrame([[1, 0, 0]] * 18 + [[0, 1, 0]] * 2, dtype=float)
+    picks = pd.DataFrame({"constant": 0, "mine": ef.idxmax(axis=1)})
+    mine = summarise(over_images(ef, picks), list(picks)).iloc[1]
+    assert mine["gain_low"] < 0 and mine["gap_closed"] == 1 and np.isnan(mine["gap_closed_low"])
+
+
 def test_viewers_who_disagree_widen_the_interval():
     rows = pd.DataFrame(
         (f"{image:02d}", model, f"v{viewer}", 1 / 6, 1.0, 1.0 + viewer * (model == "b"))
@@ -191,7 +208,7 @@ def test_stored_arrays_predict_what_scikit_learn_does(spots, selection, tmp_path
     selection.selector.save(path := tmp_path / "selector.npz")
     loaded, cues = Selector.load(path), examples[0].scene.cues.astype(np.float32)
     for faces, stored in ((True, loaded.with_faces), (False, loaded.without_faces)):
-        fitted = fit_stand_in(examples, faces)
+        fitted = learners.stand_in(examples, faces)
         expected = fitted.predict_proba(cues[:, : fitted.n_features_in_])[:, 1]
         np.testing.assert_allclose(expit(stored(cues)), expected, atol=2e-3)
         np.testing.assert_allclose(expit(Layers.of(fitted)(cues)), expected, atol=2e-3)

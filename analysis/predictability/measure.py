@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,12 +15,9 @@ from ..combine import MAX_SIDE_PX, predict
 from ..faces import find_faces
 from ..jobs import ImageJob
 from ..methods import Method
+from ..selector import MODELS, Example, make_example
 from .features import image_features
 from .fixated import CONTROLS, measure_fixated
-from .winners import MODELS
-
-if TYPE_CHECKING:
-    from ..selector import Example
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +27,7 @@ class Measured:
     features: dict[str, float]
     spread: dict[str, float]
     parts: Floats
-    example: "Example | None"
+    example: Example | None
 
 
 def measure_images(
@@ -67,8 +63,6 @@ def _measure(
         rgb, example = shrink(original, MAX_SIDE_PX), None
         features = image_features(rgb)
         if examples:
-            from ..selector import make_example  # scikit-learn is slow to import
-
             maps = {model: predict(rgb, Method(model), store) for model in MODELS}
             boxes = find_faces(original, job.faces, store) * np.tile(job.scale(rgb.shape), 2)
             example = make_example(rgb, maps, boxes, features, job.on(rgb.shape, weight), sha256)

@@ -9,13 +9,13 @@ from ..bootstrap import ALPHA
 from ..comparisons import HUMANS
 from ..report.charts import COLOURS, GREY, GUIDE, chart, dots, new_figure
 from ..report.figure_files import Chart
-from ..selector import HEADLINE
+from ..selector import HEADLINE, METHODS, MODELS
 from .correlations import moving_average, usual_window
 from .features import FEATURES
 from .figures import BY_F, curve, with_interval
-from .sample import METHODS, MIN_SORTED
+from .sample import MIN_SORTED
 from .tables import Predictability
-from .winners import MODELS, ORDERS
+from .winners import ORDERS
 
 PAPER_RATES = (0.4796, 0.5663, 0.6301)  # its pick is among the best one, two and three
 

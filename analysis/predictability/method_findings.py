@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from .sample import METHODS, tested, tested_r
+from ..selector import METHODS, MODELS
+from .sample import tested, tested_r
 from .verdicts import (
     CONTRADICTED,
     HOLDS,
@@ -18,7 +19,7 @@ from .verdicts import (
     controlled,
     tally,
 )
-from .winners import MODELS, is_best
+from .winners import is_best
 
 if TYPE_CHECKING:
     from .tables import Predictability

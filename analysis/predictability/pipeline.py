@@ -1,14 +1,19 @@
 """From a study or a data set to its predictability."""
 
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+import joblib
+
 from ...recording import load_source
-from ...stimuli import InputError
+from .. import selector
 from ..bootstrap import MIN_IMAGES
+from ..cache import open_cache
+from ..cluster import cluster
 from ..faces import NO_BOXES, face_finders
-from ..jobs import ImageJob
-from ..pipeline import Weight, analyze
+from ..jobs import ImageJob, Weight
+from ..pipeline import analyze
 from .fixated import CONTROLS
 from .measure import measure_images
 from .sample import MIN_SORTED
@@ -26,13 +31,12 @@ def predictability(
     include_early: bool = False,
     include_simulated: bool = False,
     cache: bool = True,
+    scheduler: str | None = None,
 ) -> Predictability:
     """Find which images are easy to predict, by which method, and whether that can be foreseen.
 
     The arguments are those of `analyze`. Only the selector uses ``faces``.
     """
-    from .. import selector  # scikit-learn is slow to import
-
     loaded = load_source(
         source,
         px_per_degree=px_per_degree,
@@ -45,7 +49,7 @@ def predictability(
         folder = Path() if faces else loaded.folder
         finders, about_faces = face_finders(faces or loaded.settings.faces, loaded.images, folder)
     results = analyze(
-        source,
+        loaded,
         models="nascimento",
         px_per_degree=px_per_degree,
         fixations=fixations,
@@ -55,25 +59,26 @@ def predictability(
         include_simulated=include_simulated,
         pictures=False,
         cache=cache,
+        scheduler=scheduler,
     )
     hashes, rows = results.provenance["images_sha256"], results.fixations.groupby("image")
-    if not set(hashes) <= set(loaded.images):
-        raise InputError(f"{source}: changed while it was read. Run again.")
     jobs = {
         image.name: ImageJob(
             name=image.name,
-            path=loaded.images[image.name],
+            path=loaded.images[image.name].absolute(),
             shape=image.shape,
             fixations=rows.get_group(image.name),
             faces=finders.get(image.name, NO_BOXES),
             map_files={},
-            baselines=None,
             options=results.options,
         )
         for image in results.images
     }
-    measured = dict(zip(jobs, measure_images([*jobs.values()], hashes, select, cache), strict=True))
-    selection = selector.compare_selectors(
+    with cluster(scheduler):
+        each = measure_images([*jobs.values()], hashes, select, cache)
+    measured = dict(zip(jobs, each, strict=True))
+    compare = partial(
+        selector.compare_selectors,
         {name: found.example for name, found in measured.items() if found.example},
         results.scores,
         faces=about_faces,
@@ -81,6 +86,10 @@ def predictability(
         viewer_scores=results.viewer_scores,
         settings=results.provenance["settings"],
     )
+    libraries = [version(name) for name in ("gazelab", "scikit-learn")]
+    key = str(joblib.hash((measured, results.scores, results.ceiling, compare.keywords, libraries)))
+    with open_cache(cache) as store:
+        selection = store.get((key, "selection"), compare)
 
     notes = results.notes + _unavailable(len(jobs))
     if not selection:
@@ -94,7 +103,7 @@ def predictability(
         "fixated_regions": {"threshold": "Otsu", "controls": CONTROLS},
         "selector": selection and selection.settings,
     }
-    return Predictability(results, jobs, measured, selection, notes, provenance)
+    return Predictability(results, jobs, measured, selection, notes, provenance, store, key)
 
 
 def _unavailable(n_images: int) -> list[str]:

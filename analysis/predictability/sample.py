@@ -10,11 +10,10 @@ from numpy.typing import ArrayLike
 
 from ...stimuli.geometry import Floats
 from ..bootstrap import MIN_IMAGES, Bootstrap, Transform, bootstrap, holm
-from ..methods import GROUPS
 from ..results import Results
 from ..scores import efficiency
+from ..selector import METHODS
 
-METHODS = GROUPS["nascimento"]
 MIN_SORTED = 3 * MIN_IMAGES  # to tell easy images from middling and hard ones
 
 # A column for each quantity and a row for each image: fixed, or a function of Ef. That gets

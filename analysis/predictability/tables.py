@@ -1,12 +1,14 @@
 """What the study of predictability found, as tables."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial, wraps
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from ..cache import Cache
 from ..jobs import ImageJob
 from ..results import Results
 from . import correlations, findings, fixated, winners
@@ -16,6 +18,16 @@ from .sample import Sample
 
 if TYPE_CHECKING:
     from ..selector import Selection
+
+
+def _stored(make: Callable[[Any], pd.DataFrame]) -> "cached_property[pd.DataFrame]":
+    """A table that takes resampling, and so is worth keeping for a repeated run."""
+
+    @wraps(make)
+    def table(study: "Predictability") -> pd.DataFrame:
+        return study.store.get((study.key, make.__name__), partial(make, study))
+
+    return cached_property(table)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +40,8 @@ class Predictability:
         The analysis of the nine methods, with its ``scores``, ``intervals`` and ``comparisons``.
     selection
         The selectors, cross-validated, and a fitted one. None if the images are too few.
+    key
+        A hash of all that the tables follow from, under which ``store`` keeps them.
     """
 
     results: Results
@@ -36,6 +50,8 @@ class Predictability:
     selection: "Selection | None"
     notes: list[str]
     provenance: dict[str, Any]
+    store: Cache
+    key: str
 
     @cached_property
     def sample(self) -> Sample:
@@ -65,12 +81,12 @@ class Predictability:
         table.insert(0, "rank", np.arange(len(table)) + 1)
         return table.reset_index()
 
-    @cached_property
+    @_stored
     def correlations(self) -> pd.DataFrame:
         """Table I: each feature against F, per image, binned and smoothed, beside the paper."""
         return correlations.correlations(self.sample, self._features)
 
-    @cached_property
+    @_stored
     def smoothing(self) -> pd.DataFrame:
         """How the largest correlation grows with smoothing, and how that of noise does."""
         return correlations.smoothing(self.sample, self._features)
@@ -85,32 +101,32 @@ class Predictability:
         ]
         return pd.DataFrame(rows, columns=["image", "feature", *fixated.PARTS])
 
-    @cached_property
+    @_stored
     def inside_outside(self) -> pd.DataFrame:
         """``fixated`` over all images, with intervals, and how the differences go with F."""
         return fixated.inside_outside(self.sample, self.fixated)
 
-    @cached_property
+    @_stored
     def spread(self) -> pd.DataFrame:
         """The number and the area of fixated regions against F."""
         return fixated.spread(self.sample, self._spread)
 
-    @cached_property
+    @_stored
     def winners(self) -> pd.DataFrame:
         """How often each method is the best, and how its Ef goes with entropy."""
         return winners.winners(self.sample, self._features)
 
-    @cached_property
+    @_stored
     def profiles(self) -> pd.DataFrame:
         """The features of the images on which each method is the best."""
         return winners.profiles(self.sample, self._features)
 
-    @cached_property
+    @_stored
     def difficulty(self) -> pd.DataFrame:
         """Each method against the centre on the easiest, the middling and the hardest images."""
         return winners.by_difficulty(self.sample)
 
-    @cached_property
+    @_stored
     def centre(self) -> pd.DataFrame:
         """What adding the centre gains, and from where, by F and by three controls."""
         humans = self.results.ceiling.set_index("image")["nss"].reindex(self.sample.ef.index)
@@ -124,7 +140,7 @@ class Predictability:
         measures = dict.fromkeys(["top1", "top2", "top3", "ef", "gain", "gap_closed"], np.nan)
         return pd.DataFrame([{"selector": "unavailable", "n_images": len(self.jobs), **measures}])
 
-    @cached_property
+    @_stored
     def findings(self) -> pd.DataFrame:
         """Each claim of the paper, whether it holds on these data, and the evidence."""
         return findings.findings(self)

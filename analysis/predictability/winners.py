@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ...stimuli.geometry import Floats
-from .sample import METHODS, MIN_SORTED, Sample, easiest_first, factor, levels, tested, tested_r
+from ..selector import METHODS, MODELS
+from .sample import MIN_SORTED, Sample, easiest_first, factor, levels, tested, tested_r
 
-MODELS = METHODS[:4]
 # What images can be sorted by. Only F holds the two scores whose difference is the gain.
 ORDERS = {
     "f": "F",

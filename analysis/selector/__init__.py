@@ -1,21 +1,6 @@
-"""Which method to expect to do best on an image. Importing this imports scikit-learn."""
+"""Which method to expect to do best on an image."""
 
-from .comparison import HEADLINE, MIN_IMAGES, SELECTORS, Selection, compare_selectors
-from .examples import Example, make_example
-from .fitted import Selector
-from .recommendation import recommend
-from .scene import METHODS, MODELS
+import lazy_loader
 
-__all__ = [
-    "HEADLINE",
-    "METHODS",
-    "MIN_IMAGES",
-    "MODELS",
-    "SELECTORS",
-    "Example",
-    "Selection",
-    "Selector",
-    "compare_selectors",
-    "make_example",
-    "recommend",
-]
+# __init__.pyi lists the names. Only fitting needs scikit-learn, which is slow to import.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -22,7 +22,7 @@ from .fitted import HASH_DIGITS, Selector
 from .layers import Layers
 from .rates import CONSTANT, ORACLE, over_images, over_viewers_too, summarise
 from .scene import METHODS
-from .stand_in import expect, fit_stand_in
+from .stand_in import expect
 
 FOLDS = 5
 MIN_IMAGES = 50
@@ -107,7 +107,7 @@ def compare_selectors(
     folds = np.random.default_rng(SEED).permutation(len(hashes))[copies] % FOLDS  # copies together
 
     def wide(score: str) -> pd.DataFrame:
-        return scores.pivot(index="image", columns="model", values=score).loc[names, list(METHODS)]
+        return scores.pivot(index="image", columns="model", values=score).loc[names, METHODS]
 
     ef = wide("ef")
     blend_ef = pd.DataFrame([e.blend_ef for e in ordered], names, list(BLENDS))
@@ -145,7 +145,7 @@ def _learn(
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[list[int]], tuple[Layers, Layers]]:
     """Held-out picks of methods and of blends, the topologies found, and the final stand-ins."""
     *stand_ins, with_faces, without_faces = (
-        Layers.of(fit_stand_in(list(compress(examples, folds != fold)), faces))
+        Layers.of(learners.stand_in(list(compress(examples, folds != fold)), faces))
         for fold in range(FOLDS + 1)  # the last holds nothing out
         for faces in (True, False)
     )

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 from ...stimuli.geometry import Floats
+
+if TYPE_CHECKING:
+    from sklearn.pipeline import Pipeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +21,7 @@ class Layers:
     biases: list[Floats]
 
     @classmethod
-    def of(cls, fitted: Pipeline) -> Self:
+    def of(cls, fitted: "Pipeline") -> Self:
         """From a scaler followed by a perceptron. The scaler joins the first layer."""
         scaler, model = (step for _, step in fitted.steps)
         weights = [w.astype(float) for w in model.coefs_]

@@ -1,6 +1,6 @@
-"""Ways to learn, from a row for each image, which column of Ef will be highest."""
+"""Ways to learn where gaze falls, or from a row for each image which Ef will be highest."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,17 +8,38 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import RandomizedSearchCV, ShuffleSplit
 from sklearn.multioutput import MultiOutputRegressor
-from sklearn.neural_network import MLPRegressor
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
 from ...stimuli.geometry import Floats
 from ..bootstrap import SEED
+from .examples import Example
+from .scene import FACE_CUES
 
 TOPOLOGIES = 12
+_FIXATIONS = 80_000  # drawn evenly from the images, so that a fit takes the same time for any set
+_MOST_PER_IMAGE = 200
 
 Learner = Callable[[Floats, Floats], Pipeline]
+
+
+def stand_in(examples: Sequence[Example], faces: bool) -> Pipeline:
+    """A network that tells fixated cells from any cells. Its odds are the density of gaze."""
+    rng = np.random.default_rng(SEED)
+    n = int(np.clip(_FIXATIONS // len(examples), 1, _MOST_PER_IMAGE))
+    cues = np.concatenate(
+        [
+            e.scene.cues[np.r_[rng.choice(e.fixated, n), rng.integers(len(e.scene.cues), size=n)]]
+            for e in examples
+        ]
+    )
+    fixated = np.tile(np.repeat([1, 0], n), len(examples))
+    model = MLPClassifier((32, 16), random_state=SEED)
+    model.set_params(alpha=0.1, batch_size=400, learning_rate_init=0.002, max_iter=6)
+    cues = cues[:, : None if faces else -FACE_CUES].astype(np.float32)
+    return _fit(model, cues, fixated)
 
 
 def network(inputs: Floats, ef: Floats) -> Pipeline:
@@ -55,7 +76,7 @@ def boosting(inputs: Floats, ef: Floats) -> Pipeline:
     return _fit(MultiOutputRegressor(trees), inputs, _advantages(ef))
 
 
-def _fit(model: Any, inputs: Floats, targets: Floats) -> Pipeline:
+def _fit(model: Any, inputs: np.ndarray, targets: np.ndarray) -> Pipeline:
     return make_pipeline(StandardScaler(), model).fit(inputs, targets)
 
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from ...stimuli.geometry import Floats
-from ..bootstrap import Bootstrap, bootstrap, holm
+from ..bootstrap import ALPHA, Bootstrap, Estimate, bootstrap, holm
 from ..maps import Indices
 from ..scores import efficiency
 
@@ -54,7 +55,9 @@ def summarise(drawn: Bootstrap, pickers: list[str]) -> pd.DataFrame:
         name: drawn.estimate(lambda means, i=i: means[..., i, :]) for i, name in enumerate(_MEANS)
     }
     estimates["gain"] = drawn.estimate(gain)
-    estimates["gap_closed"] = drawn.estimate(lambda means: gain(means) / gain(means)[..., -1:])
+    estimates["gap_closed"] = _share_of_last(
+        estimates["gain"], gain(drawn.draws), drawn.degrees_of_freedom
+    )
     table = pd.DataFrame({"selector": [*pickers, ORACLE], "n_images": len(drawn.per_image)})
     for name, found in estimates.items():
         limits = (0, 1) if name.startswith("top") else (-np.inf, np.inf)
@@ -62,3 +65,17 @@ def summarise(drawn: Bootstrap, pickers: list[str]) -> pd.DataFrame:
             table[name + end] = np.clip(values, *limits)
     table["p_holm"] = np.r_[np.nan, holm(estimates["gain"].p[1:-1]), np.nan]
     return table
+
+
+def _share_of_last(gains: Estimate, draws: Floats, degrees_of_freedom: float) -> Estimate:
+    """Fieller's interval: each share for which the gain less that share of the last may be zero.
+
+    So it holds zero just when the gain's does. There is none unless the last is clearly above zero.
+    """
+    value, whole = gains.value, gains.value[-1]
+    spread = np.cov(draws, rowvar=False) * stdtrit(degrees_of_freedom, 1 - ALPHA / 2) ** 2
+    a = whole**2 - spread[-1, -1] if gains.low[-1] > 0 else np.nan
+    b, c = value * whole - spread[-1], value**2 - spread.diagonal()
+    reach = np.sqrt(np.maximum(b**2 - a * c, 0))
+    low, high = np.minimum([(b - reach) / a, (b + reach) / a], 1)
+    return Estimate(value / (whole or np.nan), low, high, gains.p)

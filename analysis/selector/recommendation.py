@@ -11,6 +11,7 @@ from ...stimuli.geometry import Floats
 from ...stimuli.images import file_sha256, named_images, shrink
 from ...stimuli.parallel import for_each_image
 from ..cache import Cache, open_cache
+from ..cluster import cluster
 from ..combine import MAX_SIDE_PX, predict
 from ..faces import NO_BOXES, Detector, face_finders, find_faces
 from ..methods import Method
@@ -33,6 +34,7 @@ def recommend(
     *,
     faces: Path | str | None = None,
     cache: bool = True,
+    scheduler: str | None = None,
 ) -> pd.DataFrame:
     """The method that a selector expects to do best on each image.
 
@@ -46,6 +48,8 @@ def recommend(
         By default the detector that the selector was fitted with; no other is accepted.
         ``none`` uses its part that was fitted without faces. If it was fitted with a table of
         boxes, give such a table for these images.
+    scheduler
+        The address of a Dask scheduler, as for ``analyze``.
 
     Returns
     -------
@@ -60,8 +64,8 @@ def recommend(
         stand_in, finders, about_faces = fitted.without_faces, {}, "not used"
     else:
         stand_in, (finders, about_faces) = fitted.with_faces, _finders(fitted, faces, paths)
-    with open_cache(cache) as store:
-        jobs = [(path, stand_in, finders.get(path.name, NO_BOXES), store) for path in paths]
+    with cluster(scheduler), open_cache(cache) as store:
+        jobs = [(p.absolute(), stand_in, finders.get(p.name, NO_BOXES), store) for p in paths]
         choices = for_each_image(_choose, jobs, "Recommending")
     rows = [
         (str(path), method, blend, BLENDS[blend], file_sha256(path)[:HASH_DIGITS] in fitted.images)

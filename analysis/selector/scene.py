@@ -13,7 +13,7 @@ from ..maps import Map, resize_map, unit
 from ..methods import GROUPS
 from ..models.centre import centre
 
-METHODS = tuple(GROUPS["nascimento"])
+METHODS = GROUPS["nascimento"]  # four models, the same with the centre, and the centre
 MODELS = METHODS[:4]
 CUES, FACE_CUES = 34, 4  # those of faces come last
 
