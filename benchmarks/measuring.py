@@ -44,6 +44,7 @@ def measure(work: Work, warm_up: Work, budget_s: float) -> Cost:
     def rounds(pipe: Connection) -> None:
         warm_up()
         CDLL(None).malloc_trim(0)  # or the work would reuse freed memory, and seem to need none
+        Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
         pipe.send(_megabytes(os.getpid(), "VmRSS"))
         end_s, times = time.perf_counter() + budget_s, [_round(work)]
         while time.perf_counter() < end_s:

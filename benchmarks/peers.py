@@ -65,7 +65,7 @@ def pymovements_ivt(gaze: np.ndarray) -> object:
 
     t_ms, degrees = gaze[0], gaze[1:].T
     velocities = np.gradient(degrees, (t_ms[1] - t_ms[0]) / 1000, axis=0)
-    return ivt(velocities, timesteps=t_ms.astype(int), minimum_duration=60, velocity_threshold=30)
+    return ivt(velocities, timesteps=t_ms.astype(int), minimum_duration=50, velocity_threshold=30)
 
 
 def pymovements_idt(gaze: np.ndarray) -> object:
