@@ -71,11 +71,11 @@ def staged(folder: Path) -> Iterator[Path]:
         moves = list(_moves(hidden, folder))
         folder.parent.mkdir(parents=True, exist_ok=True)
         for source, target in moves:
-            patiently(shutil.move, source, target)
+            patiently(source.rename, target)
     except BaseException:
         for source, target in moves:
-            if target.exists():
-                shutil.move(target, source)
+            if not source.exists():
+                target.rename(source)
         raise
     finally:
         shutil.rmtree(hidden, ignore_errors=True)

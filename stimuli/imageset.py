@@ -74,7 +74,7 @@ def check_images(paths: list[Path]) -> None:
             return str(error)
         return ""
 
-    found = for_each_image(problem, [(path,) for path in paths], "Checking images")
+    found = for_each_image(problem, [(path.absolute(),) for path in paths], "Checking images")
     if problems := [text for text in found if text]:
         heading = f"{len(problems)} of {len(paths)} images cannot be used:"
         raise InputError("\n  ".join([heading, *problems]))

@@ -364,3 +364,37 @@ def test_real_files_of_each_kind(shared, tmp_path, bring, files, n_trials):
     )
     assert done.sessions["trials"].tolist() == [n_trials]
     assert load_source(tmp_path / "study").fixations["off_image"].mean() < 0.3
+
+
+def ending(path, last_words, messages=LOAD):
+    """Three trials, of which the second has these messages after its recording has stopped."""
+    lines = "".join(f"MSG\t{11010 + n} {words}\n" for n, words in enumerate(last_words))
+    path.write_text(
+        asc(path, messages, n=3).read_text().replace("START\t15000", lines + "START\t15000")
+    )
+    return path
+
+
+@pytest.mark.parametrize("markers", [{}, {-50: "TRIALID {n}"}])
+@pytest.mark.parametrize(
+    ("last_words", "analysed"),
+    [
+        (["!V CLEAR 116 116 116", "TRIAL_RESULT -1"], False),
+        (["TRIAL REPEATED"], False),
+        (["TRIAL_RESULT 7", "TRIAL OK"], True),  # the button that ended it
+        (["TRIAL_RESULT 0", "terminated_by_user"], True),  # between two trials
+    ],
+)
+def test_an_aborted_trial_is_kept_but_not_analysed(tmp_path, bring, markers, last_words, analysed):
+    notes = bring(ending(tmp_path / "p1.asc", last_words, LOAD | markers)).notes
+    assert session(tmp_path).trials["complete"].tolist() == [True, analysed, True]
+    assert ("001.png" in set(load_source(tmp_path / "study").fixations["image"])) == analysed
+    assert any("aborted" in note and "001.png" in note for note in notes) != analysed
+
+
+def test_an_abort_spares_the_images_that_were_seen_in_full(tmp_path, bring):
+    two = {100: "show 000.png", 500: "show 001.png", 800: "trial_skipped_by_user"}
+    bring(asc(tmp_path / "p1.asc", two, n=1), placement="centre")
+    assert session(tmp_path).trials["complete"].tolist() == [True, False]
+    bring(ending(tmp_path / "p2.asc", ["TRIAL_RESULT -1"]), rules=TrialRules(duration_ms=800))
+    assert session(tmp_path, "p2").trials["complete"].all()

@@ -174,3 +174,39 @@ def test_one_eye_below_the_other_does_not_double_the_trials(load):
 def test_samples_before_time_zero_are_a_baseline(load):
     rows = "".join(f"{trial},{t},400,300\n" for trial in (1, 2) for t in range(-200, 400, 4))
     assert load(f"trial,t,x,y\n{rows}").trials["onset_ms"].tolist() == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("heading", "marks", "kept"),
+    [
+        ("validity", "1 0 1", [1, 0, 1]),
+        ("Gaze Validity", "Valid Invalid Valid", [1, 0, 1]),
+        ("validity", "0 4 1 2", [1, 0, 1, 0]),  # Tobii's scale, on which 0 is best
+        ("validity", "0 0 0", [1, 1, 1]),
+        ("left_validity,right_validity", "1,0 0,0 0,1", [1, 0, 1]),
+    ],
+)
+def test_a_validity_column_marks_lost_gaze(load, heading, marks, kept):
+    rows = [f"{4 * n},400,300,{mark}" for n, mark in enumerate(marks.split())]
+    found = load("\n".join([f"t,x_px,y_px,{heading}", *rows, ""])).samples
+    assert found["left_x_px"].notna().tolist() == kept
+
+
+@pytest.mark.parametrize(
+    ("heading", "good", "bad"),
+    [("ValidityLeft|ValidityRight", 0, 4), ("left_gaze_point_validity|right_valid", 1, 0)],
+)
+def test_each_eye_has_its_own_validity(load, heading, good, bad):
+    rows = [[4 * n, 400, 300, 410, 300, left, bad] for n, left in enumerate([good, bad, good])]
+    found = load(text(f"t|lx|ly|rx|ry|{heading}", rows)).samples
+    assert_allclose(found[["left_x_px", "right_x_px"]].T, [[400, np.nan, 400], [np.nan] * 3])
+
+
+def test_a_validity_that_may_be_a_condition_is_asked_about(load):
+    rows = [[4 * n, 400, 300, n // 3, ["valid", "invalid"][n // 3]] for n in range(6)]
+    content = text("t|x|y|trial|validity", rows)
+    with pytest.raises(InputError, match="changes only between trials"):
+        load(content)
+    assert load(content, columns={"valid": "validity"}).samples["left_x_px"].count() == 3
+    with pytest.raises(InputError, match=r"line 2: validity '0\.9' is none of"):
+        load("t,x_px,y_px,validity\n0,400,300,0.9\n4,400,300,1\n")

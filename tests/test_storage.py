@@ -1,5 +1,9 @@
+import hashlib
+import json
 import os
 import shutil
+import subprocess
+import sys
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -12,7 +16,9 @@ from gazelab.recording.fixations import trial_fixations
 from gazelab.recording.hdf5 import write_recording
 from gazelab.recording.journal import Journal, session_path
 from gazelab.recording.session import COLUMNS, table
+from gazelab.recording.summary import file_summary
 from gazelab.stimuli import GazelabError, InputError
+from gazelab.stimuli.images import file_sha256
 from helpers import header, make_study, picture, still_samples, store_session, trial_row
 
 
@@ -212,15 +218,69 @@ def test_a_copied_session_is_not_counted_twice(study):
 
 
 def test_a_file_of_format_1_opens_whole():
-    """The file was written by release 0.1.0. It must never be made again."""
+    """Release 0.1.0 wrote the file, and h5py alone the list of its values. Never remake either."""
     path = Path(__file__).parent / "data/format-1.h5"
+    stated = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
+    assert file_sha256(path) == stated["sha256"]
     recording = read(path)
-    assert recording.summary().items() >= {"complete": True, "n_trials": 2, "rate_hz": 120}.items()
-    with h5py.File(path) as file:
-        for name in set(file) - {"geometry", "settings"}:
-            stored = file[name][()]
-            assert len(stored) > 0
-            for column in stored.dtype.names:
-                values = stored[column]
-                values = np.char.decode(values, "utf-8") if values.dtype.kind == "S" else values
-                np.testing.assert_array_equal(getattr(recording, name)[column].tolist(), values)
+    facts = asdict(recording.header) | {"format": "gazelab-session", "format_version": 1}
+    assert facts.pop("screen") == stated["geometry"]
+    assert {name: facts[name] for name in stated["attributes"]} == stated["attributes"]
+    assert {name: digest(facts[name].encode()) for name in stated["settings"]} == stated["settings"]
+    assert len(stated["tables"]) == 11
+    for name, columns in stated["tables"].items():
+        for column, (kind, values) in columns.items():
+            found = getattr(recording, name)[column]
+            assert found.dtype == kind, (name, column)
+            if name == "samples":  # too many to list
+                assert digest(found.to_numpy().tobytes()) == values, column
+            else:
+                assert found.astype(object).where(found.notna(), None).tolist() == values, column
+    counts = {"n_trials": 2, "n_samples": 1339, "n_fixations": 9, "eyes": ["left", "right"]}
+    assert file_summary(path) == recording.summary() == recording.summary() | counts
+
+
+def digest(content):
+    return hashlib.sha256(content).hexdigest()
+
+
+def test_a_table_that_lacks_a_column_is_damage(study):
+    path = store_session(study, "p1")
+    with h5py.File(path, "r+") as file:
+        rows = file.pop("trials").fields(["trial", "image"])[()]
+        file["trials"] = rows
+    with pytest.raises(InputError, match="trials has no column position"):
+        file_summary(path)
+
+
+def test_a_study_is_read_without_its_samples(study, monkeypatch):
+    store_session(study, "p1")
+    taken, take = [], h5py.Dataset.__getitem__
+    monkeypatch.setattr(
+        h5py.Dataset,
+        "__getitem__",
+        lambda own, *a, **k: taken.append(own.name) or take(own, *a, **k),
+    )
+    source = load_source(study)
+    assert "/fixations" in taken and not {"/samples", "/events"} & set(taken)
+    assert source.image_sha256 == {
+        n: digest(path.read_bytes()) for n, path in source.images.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("code", "unused"),
+    [
+        ("import gazelab.recording, gazelab.stimuli", "numpy"),
+        ("from gazelab.stimuli import load_image", "pandas joblib pydantic"),
+        ("from gazelab.recording import detect_fixations", "h5py cv2"),
+        (
+            "from gazelab.cli import app; app(['info', 'data/format-1.h5'], standalone_mode=False)",
+            "pandas cv2 jinja2",
+        ),
+    ],
+)
+def test_only_what_is_used_is_imported(code, unused):
+    script = f"{code}; import sys; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parent)
+    assert not set(unused.split()) & set(loaded.decode().split())

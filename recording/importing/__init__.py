@@ -80,7 +80,11 @@ def import_files(
     stated = {"geometry": geometry, "rules": rules, "layout": layout}
     settings = {key: value and asdict(value) for key, value in stated.items()} | {"eye": eye}
     rows, notes, used, screens = [], [], set[str](), []
-    with TemporaryDirectory() as temporary, staged(out) as new:
+    # A new study appears whole. In an old one, images and sessions may each be on another drive.
+    with TemporaryDirectory() as temporary, staged(folder if study else out) as new:
+        new_images, new_sessions = (
+            (own_images, new) if study else (new / "images", new / "sessions")
+        )
         people = gather(paths, Path(temporary), layout, participant, participant_pattern)
         if images is None and not own_images.is_dir():
             raise InputError("Give --images, the folder of the images that were shown.")
@@ -98,15 +102,13 @@ def import_files(
                 notes.append((name, "Left out, having seen none of the images."))
                 continue
             header = replace(session.header, settings_json=json.dumps(settings))
-            (new / folder.name).mkdir(exist_ok=True)
-            write_recording(session_path(new / folder.name, name), replace(session, header=header))
+            new_sessions.mkdir(exist_ok=True)
+            write_recording(session_path(new_sessions, name), replace(session, header=header))
             rows.append(row)
             notes += [(name, note) for note in session.logged(IMPORT_NOTE)]
             used.update(session.trials["image"])
             screens.append(header.screen)
-        # A study's own folder of images may lie anywhere.
-        target = own_images if study else new / own_images.name
-        copy_images([shown.folder / name for name in sorted(used)], target)
+        copy_images([shown.folder / name for name in sorted(used)], new_images)
         if screens and not study:
             write_imported_study(new, screen_settings(screens[0]), faces)
     return Imported(pd.DataFrame(rows), by_note(notes))
