@@ -1,6 +1,7 @@
 """Gaze maps, saliency models, their scores, and the report."""
 
 from .combine import add_centre, add_faces, saliency
+from .learned.training import train
 from .map_folder import write_maps
 from .maps import gaze_map
 from .outputs import write_results
@@ -20,6 +21,7 @@ __all__ = [
     "roc_curve",
     "saliency",
     "score",
+    "train",
     "write_maps",
     "write_results",
 ]

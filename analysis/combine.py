@@ -10,9 +10,8 @@ from ..stimuli import InputError
 from ..stimuli.images import RGB, require_size, shrink
 from .cache import NO_CACHE, Cache
 from .faces import DETECTORS, face_map, load_detector
-from .maps import Map, at_image_size, checked_map, unit
+from .maps import Map, at_image_size, checked_map, density_at_image_size, unit
 from .methods import WEIGHTS, Method, parse_method
-from .models import MODELS
 from .models.centre import centre
 
 MAX_SIDE_PX = 2048  # larger images are reduced to this before their maps are made
@@ -32,8 +31,9 @@ def saliency(
     rgb
         (H, W, 3) uint8, as from ``gazelab.stimuli.load_image``.
     model
-        ``itti``, ``gbvs``, ``aws``, ``context-aware``, ``wmap``, ``bms`` or ``centre``. It may
-        have parameters and additions: ``wmap:blur=0.04``, ``gbvs+centre``, ``itti+face:0.3``.
+        ``itti``, ``gbvs``, ``aws``, ``context-aware``, ``wmap``, ``bms``, ``centre``,
+        ``learned``, ``learned-fast`` or a file from ``train``. It may have parameters and
+        additions: ``wmap:blur=0.04``, ``gbvs+centre``, ``itti+face:0.3``.
     faces
         For ``+face``: ``yunet``, ``cascade``, or rows of (left, top, width, height) in pixels.
     areas
@@ -42,9 +42,9 @@ def saliency(
     Returns
     -------
     ndarray
-        (H, W), in [0, 1].
+        (H, W), in [0, 1]. A learned model's map is a density once it is divided by its sum.
     """
-    method, rgb = parse_method(model, labels=areas), np.ascontiguousarray(rgb)
+    method, rgb = parse_method(str(model), labels=areas), np.ascontiguousarray(rgb)
     if rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.dtype != np.uint8 or not rgb.size:
         raise InputError(
             f"The image must be (H, W, 3) uint8, not {rgb.shape} {rgb.dtype}. "
@@ -67,17 +67,22 @@ def full_map(
     """A method's map at the size of the image, however large that is."""
     rgb = shrink(original, MAX_SIDE_PX)
     values = predict(rgb, method, cache)
-    return blend(
-        values if rgb is original else at_image_size(values, original.shape), method, boxes, areas
-    )
+    if rgb is not original:
+        values = _as_given(values, original.shape, method)
+    return blend(values, method, boxes, areas)
 
 
 def predict(rgb: RGB, method: Method, cache: Cache) -> Map:
     """The map of a method's model, before anything is mixed in."""
-    model = MODELS[method.model]
+    model = method.implementation
     run = partial(model.predict, **dict(method.parameters))
     cache = cache if model.worth_caching else NO_CACHE
-    return at_image_size(cache.of_image(rgb, method.plain.name, run), rgb.shape)
+    what = method.file.key if method.file else method.plain.name
+    return _as_given(cache.of_image(rgb, what, run), rgb.shape, method)
+
+
+def _as_given(values: Map, shape: tuple[int, ...], method: Method) -> Map:
+    return (density_at_image_size if method.plain.is_density else at_image_size)(values, shape)
 
 
 def blend(

@@ -98,5 +98,7 @@ def scaled_to_mean(values: Map, lowest: float, mean: float, target: float) -> Fl
     return np.multiply(raised, target / (mean - floor), dtype=float)
 
 
-def bits_over_uniform(values: Map, lowest: float, mean: float) -> Floats:
-    return np.log2(scaled_to_mean(values, lowest, mean, 1 - UNIFORM_SHARE) + UNIFORM_SHARE)
+def bits_over_uniform(
+    values: Map, lowest: float, mean: float, uniform_share: float = UNIFORM_SHARE
+) -> Floats:
+    return np.log2(scaled_to_mean(values, lowest, mean, 1 - uniform_share) + uniform_share)

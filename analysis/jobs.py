@@ -10,7 +10,9 @@ import pandas as pd
 from ..stimuli.geometry import Floats
 from ..stimuli.images import file_sha256
 from .areas.boxes import Marks
+from .baselines import Baselines
 from .faces import Detector
+from .gaze import Gaze, prepare_gaze
 from .methods import Method
 from .pictures import PHOTO_PX, Picture
 
@@ -73,6 +75,20 @@ class ImageJob:
         weights = table["duration_ms"].to_numpy() if weight == "duration" else np.ones(len(x))
         return np.array([x, y, sigma_px, weights])
 
+    def gaze(self, shape: tuple[int, ...], baselines: Baselines | None) -> Gaze:
+        """What maps of that size are scored against."""
+        x, y, sigma_px, weights = self.on(shape, self.options.score_weight)
+        others = baselines and baselines.other_fixations(self.name, shape)
+        bias = baselines and baselines.centre_bias(self.name)
+        share = self.options.fixated_share
+        return prepare_gaze(x, y, shape, sigma_px, weights, others, bias, share)
+
+
+def baselines_of(jobs: list[ImageJob]) -> Baselines | None:
+    """One image has no others to be held against."""
+    places = {job.name: (job.fixations[["x", "y"]].to_numpy() / job.shape[::-1]).T for job in jobs}
+    return Baselines(places) if len(jobs) > 1 else None
+
 
 @dataclass(frozen=True, eq=False)
 class ImageResult:
@@ -94,6 +110,7 @@ class ImageResult:
     sha256: str
     maps_sha256: dict[str, str]
     map_changes: dict[str, list[str]]
+    held_out: set[str]  # the learned models that have it among their training images
     n_fixations: int
     n_viewers: int
     px_per_degree: float

@@ -61,12 +61,12 @@ def write_maps(
     targets = _targets(named_images(images), folder, format)
     by_name = {image.name: image for image in targets}
     marked = read_markings(by_name, areas, face_corrections)
-    method, *more = parse_methods(model, marked.labels) or [None]
+    method, *more = parse_methods(str(model), marked.labels) or [None]
     if more or not method or method.folder:
         raise InputError(f"{model!r} is not one model. Give each a run and a folder of its own.")
     finders, about_faces = face_finders(faces, by_name) if method.face_weight else ({}, "not used")
     maker = {"model": method.name, "faces": about_faces, "gazelab": version("gazelab")}
-    maker |= marked.about
+    maker |= marked.about | ({"model_sha256": method.file.key} if method.file else {})
     _kept(folder, targets.values(), maker)
 
     folder.mkdir(parents=True, exist_ok=True)

@@ -96,6 +96,12 @@ def at_image_size(values: Map, shape: tuple[int, ...]) -> Map:
     return unit(resized, out=resized)
 
 
+def density_at_image_size(values: Map, shape: tuple[int, ...]) -> Map:
+    """Its peak is 1 too, but nothing is taken off: the values stay in proportion."""
+    resized = resize_map(values, shape)
+    return np.divide(resized, resized.max() or 1, out=resized)
+
+
 def resize_map(values: Map, shape: tuple[int, ...]) -> Map:
     """Enlarge bilinearly, or shrink by averaging."""
     method = cv2.INTER_AREA if shape[1] < values.shape[1] else cv2.INTER_LINEAR

@@ -1,8 +1,9 @@
-"""What names such as ``gbvs+centre``, ``wmap:blur=0.04`` and ``mine=maps`` stand for."""
+"""What names such as ``gbvs+centre``, ``wmap:blur=0.04`` or ``lab.safetensors`` stand for."""
 
 import inspect
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,7 +12,8 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from ..stimuli import InputError
 from ..stimuli.errors import suggestion
-from .models import MODELS
+from .learned.files import SHIPPED, SUFFIX, ModelFile
+from .models import MODELS, Model
 
 # Each addition's share. Sharma et al. add the face map to the normalised map, which is a half.
 # They also call it a fourth equal channel beside colour, intensity and orientation: a quarter.
@@ -26,6 +28,7 @@ GROUPS = {
 }
 
 _Weight = Annotated[float, Field(ge=0, le=1)]
+_NAMES = (*MODELS, *SHIPPED)
 _RESERVED = {"centre", "humans", "image", "gaze", "false_positive_rate", *GROUPS}
 
 
@@ -46,12 +49,21 @@ class Addition:
 
 @dataclass(frozen=True)
 class Method:
-    """A model with its parameters, or a folder of maps, and what is mixed into it in turn."""
+    """A model with its parameters or file, or a folder of maps, and what is mixed in, in turn."""
 
     model: str
     parameters: tuple[tuple[str, Any], ...] = ()
     additions: tuple[Addition, ...] = ()
     folder: Path | None = None
+    file: ModelFile | None = None
+
+    @property
+    def implementation(self) -> Model:
+        return Model(self.file.predict, density=True) if self.file else MODELS[self.model]
+
+    @property
+    def is_density(self) -> bool:
+        return not (self.folder or self.additions) and self.implementation.density
 
     @property
     def name(self) -> str:
@@ -85,11 +97,11 @@ class Method:
 
 def parse_methods(names: Sequence[str] | str, labels: Collection[str] = ()) -> list[Method]:
     """Methods from a list of names, or from names joined by commas. ``labels`` are of areas."""
-    entries = [name.strip() for name in (names.split(",") if isinstance(names, str) else names)]
-    declared = {entry: _folder(entry) for entry in entries if re.match(r"[^:=]*=", entry)}
-    folders = {tidy(method.model): method for method in declared.values()}
-    if len(folders) < len(declared):
-        raise InputError(f"Two folders share a name in {', '.join(declared)}. Rename one.")
+    entries = [str(n).strip() for n in (names.split(",") if isinstance(names, str) else names)]
+    declared = {e: _declared(e) for e in entries if re.match(r"[^:=]*=", e) and not _is_file(e)}
+    own = {tidy(method.model): method for method in declared.values()}
+    if len(own) < len(declared):
+        raise InputError(f"Two folders or files share a name in {', '.join(declared)}. Rename one.")
     methods = []
     for entry in filter(None, entries):
         if entry in declared:
@@ -97,24 +109,37 @@ def parse_methods(names: Sequence[str] | str, labels: Collection[str] = ()) -> l
         else:
             first, plus, rest = entry.partition("+")
             members = GROUPS.get(tidy(first), [first])
-            methods += [parse_method(member + plus + rest, folders, labels) for member in members]
+            methods += [parse_method(member + plus + rest, own, labels) for member in members]
+    files = {method.model: method.file for method in methods}
+    if twice := [method.model for method in methods if method.file != files[method.model]]:
+        raise InputError(f"Two models are called {twice[0]}. Name each, as in mine=FILE.")
     return methods
 
 
-def parse_method(
-    name: str, folders: Mapping[str, Method] = {}, labels: Collection[str] = ()
-) -> Method:
-    """One name: a model, any ``:key=value``, and any ``+addition`` or ``+addition:weight``."""
+def parse_method(name: str, own: Mapping[str, Method] = {}, labels: Collection[str] = ()) -> Method:
+    """One name: a model, any ``:key=value``, and any ``+addition`` or ``+addition:weight``.
+
+    The model may be a trained file's path, or one of ``own``, which the user has named.
+    """
     first, *rest = tidy(name).split("+")
     model, *settings = first.split(":")
-    if model in folders and model in MODELS:
-        raise InputError(f"{name!r} could mean the model or your folder. Rename the folder's NAME.")
-    if model in folders and not settings:
-        method = folders[model]
+    if model in own and (model in MODELS or (model in SHIPPED and not rest)):
+        raise InputError(f"{name!r} could mean the model or your own. Choose another NAME.")
+    if model in own and not settings:
+        method = own[model]
     elif model in MODELS:
         method = Method(model, tuple(_parameters(model, settings)))
+    elif model in SHIPPED:
+        if settings:
+            raise InputError(f"{model} has no parameters. Adapt it with gazelab train.")
+        method = Method(model, file=ModelFile.at(SHIPPED[model]))
+    elif path := _leading_file(name):
+        rest, first = tidy(name[len(path) :]).split("+")[1:], Path(path).name
+        if tidy(first) in {*_NAMES, *_RESERVED}:
+            raise InputError(f"{path}: its name is taken. Give it another, as in mine={path}.")
+        method = Method(first, file=ModelFile.at(Path(path).expanduser()))
     else:
-        raise InputError(f"There is no model {first!r}. {suggestion(model, [*MODELS, *folders])}")
+        raise InputError(f"There is no model {first!r}. {suggestion(model, [*_NAMES, *own])}")
     additions = tuple(_addition(text, first, labels) for text in rest)
     if len({added.kind in _FACES or added.kind for added in additions}) < len(additions):
         raise InputError(f"{name!r} adds faces, an area or the centre twice. Add each once.")
@@ -125,20 +150,34 @@ def tidy(name: str) -> str:
     return name.lower().replace(" ", "").replace("center", "centre")
 
 
-def _folder(entry: str) -> Method:
-    name, folder = (part.strip() for part in entry.split("=", 1))
+def _leading_file(name: str) -> str | None:
+    """The path before any additions. It may hold a plus sign itself."""
+    paths = [name.rsplit("+", n)[0] for n in range(name.count("+") + 1)]
+    return next((p for p in paths if _is_file(p) or p.lower().endswith(SUFFIX)), None)
+
+
+def _is_file(text: str) -> bool:
+    with suppress(OSError, RuntimeError):  # no path at all, or one from an unknown user's home
+        return Path(text).expanduser().is_file()
+    return False
+
+
+def _declared(entry: str) -> Method:
+    name, place = (part.strip() for part in entry.split("=", 1))
     if "+" in name or any(tidy(name) in _settings(model) for model in MODELS):
         raise InputError(
             f"{entry!r} cannot be used. Parameters and weights follow colons, as in "
             "aws:blur=0.03:side_px=512 and gbvs+centre:0.5. To blend a folder's maps, "
             "list both NAME=DIR and NAME+centre."
         )
-    if not re.fullmatch(r"[^\W_][\w.-]*", name) or tidy(name) in _RESERVED or not folder:
+    if not re.fullmatch(r"[^\W_][\w.-]*", name) or tidy(name) in _RESERVED or not place:
         raise InputError(
-            f"{entry!r} cannot be used. Write NAME=DIR, with a name of your own in letters, "
-            "digits and hyphens."
+            f"{entry!r} cannot be used. Write NAME=DIR or NAME=FILE, with a name of your own in "
+            "letters, digits and hyphens."
         )
-    return Method(name, folder=Path(folder).expanduser())
+    if _leading_file(place) == place:
+        return Method(name, file=ModelFile.at(Path(place).expanduser()))
+    return Method(name, folder=Path(place).expanduser())
 
 
 def _settings(model: str) -> dict[str, inspect.Parameter]:

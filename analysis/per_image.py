@@ -19,7 +19,6 @@ from .ceiling import SIGMA_CELLS, human_ceiling
 from .combine import MAX_SIDE_PX, blend, predict
 from .comparisons import HUMANS
 from .faces import face_map, find_faces
-from .gaze import Gaze, prepare_gaze
 from .jobs import FALSE_POSITIVE_RATES, ImageJob, ImageResult, Options
 from .map_files import read_map
 from .maps import Indices, Map, at_image_size
@@ -62,7 +61,7 @@ def _analyze(
         drawn["image"] = pictures.of_image(rgb, options.photo_px)
 
     viewers, participants = pd.factorize(job.fixations["participant"], sort=True)
-    gaze, scores, curves, winners = _gaze(job, rgb.shape, baselines), {}, {}, {}
+    gaze, scores, curves, winners = job.gaze(rgb.shape, baselines), {}, {}, {}
     ceiling, of_humans = _ceiling(job, rgb.shape, viewers, baselines)
     per_fixation, totals = (
         {HUMANS: of_humans} if ceiling else {},
@@ -74,7 +73,7 @@ def _analyze(
     maps = _maps(rgb, boxes * np.tile(scale, 2), areas, given, options, store)
     for method, values, regions in maps:
         tops[method.name] = peaks(values, px_per_degree, options.sigma_deg)
-        comparison = Comparison(values, gaze)
+        comparison = Comparison(values, gaze, method.is_density)
         scores[method.name] = (found := comparison.scores()) | {"ef": efficiency(found)}
         per_fixation[method.name] = comparison.per_fixation
         curves[method.name] = np.interp(FALSE_POSITIVE_RATES, *comparison.roc())
@@ -87,6 +86,7 @@ def _analyze(
         sha256=sha256,
         maps_sha256=maps_sha256,
         map_changes={model: changes for model, (_, changes) in given.items()},
+        held_out={m.model for m in options.methods if m.file and m.file.knows(rgb)},
         n_fixations=len(job.fixations),
         n_viewers=len(participants),
         px_per_degree=job.px_per_degree,
@@ -137,17 +137,10 @@ def _maps(
         yield method, blend(plain(method.plain), method, boxes, areas), found
 
 
-def _gaze(job: ImageJob, shape: tuple[int, ...], baselines: Baselines | None) -> Gaze:
-    x, y, sigma_px, weights = job.on(shape, job.options.score_weight)
-    others = baselines and baselines.other_fixations(job.name, shape)
-    bias = baselines and baselines.centre_bias(job.name)
-    return prepare_gaze(x, y, shape, sigma_px, weights, others, bias, job.options.fixated_share)
-
-
 def _ceiling(
     job: ImageJob, shape: tuple[int, ...], viewers: Indices, baselines: Baselines | None
 ) -> tuple[dict[str, float], dict[str, Floats]]:
     zoom = min(1, SIGMA_CELLS / job.on(shape, "count")[2].min())
     grid = tuple(max(round(n * zoom), min(n, 32)) for n in shape[:2])
-    everyone, sigmas_px = _gaze(job, grid, baselines), job.on(grid, "count")[2]
+    everyone, sigmas_px = job.gaze(grid, baselines), job.on(grid, "count")[2]
     return human_ceiling(viewers, everyone, grid, sigmas_px, job.options.fixated_share)

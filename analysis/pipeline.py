@@ -19,13 +19,13 @@ from .cache import open_cache
 from .cluster import cluster
 from .faces import NO_BOXES, face_finders
 from .gaze import UNIFORM_SHARE, require_share
-from .jobs import ImageJob, Options, Weight
+from .jobs import ImageJob, Options, Weight, baselines_of
 from .map_files import find_maps
 from .methods import Method, parse_methods
 from .per_image import analyze_image
 from .pictures import photo_px
 from .results import Results
-from .selection import image_notes, select, study_groups
+from .selection import image_notes, learned_notes, select, study_groups
 from .timing import with_times
 
 DEFAULT_MODELS = ("itti", "itti+face")
@@ -60,7 +60,8 @@ def analyze(
     source
         A folder, or what ``load_source`` made of one with the same arguments.
     models
-        Names, as a list or joined by commas. ``NAME=DIR`` scores a folder of maps.
+        Names, as a list or joined by commas. ``NAME=DIR`` scores a folder of maps, and a
+        path or ``NAME=FILE`` a model from ``train``.
         ``centre`` is always added, and so is each ``+face`` method without its faces.
     px_per_degree
         Image pixels per degree, for a data set.
@@ -139,8 +140,6 @@ def analyze(
     paths = {name: loaded.images[name] for name in by_image}
     shapes = {name: image_shape(path) for name, path in paths.items()}
     folders = {m.model: find_maps(m.folder, paths) for m in methods if m.folder and not m.additions}
-    places = {n: (rows[["x", "y"]].to_numpy() / shapes[n][::-1]).T for n, rows in by_image.items()}
-    others = baselines.Baselines(places) if len(places) > 1 else None
     jobs = [
         ImageJob(
             name,
@@ -154,6 +153,7 @@ def analyze(
         )
         for name, rows in by_image.items()
     ]
+    others = baselines_of(jobs)
     with cluster(scheduler), open_cache(cache) as store:
         work = partial(analyze_image, store=store, baselines=others)
         images = for_each_image(work, [(job,) for job in jobs], "Analysing")
@@ -165,7 +165,8 @@ def analyze(
     if corrected := [job.name for job in jobs if job.marks.faces is not None]:
         notes.append(f"The corrections replace the faces of {some(corrected)}.")
     groups, about_groups = study_groups(loaded)
-    notes += about_groups + image_notes(images)
+    learned = {method.model: method.file.describe() for method in methods if method.file}
+    notes += about_groups + image_notes(images) + learned_notes(images, learned)
 
     provenance = {
         "versions": {library: version(library) for library in _LIBRARIES},
@@ -183,6 +184,7 @@ def analyze(
             "include_early": include_early,
             "include_simulated": include_simulated,
         },
+        **({"learned_models": learned} if learned else {}),
         "faces": about_faces,
         **marked.about,
         **({"true_faces": describe_file(true_faces)} if true_faces else {}),

@@ -11,8 +11,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..stimuli import InputError
 from ..stimuli.geometry import Floats
-from .gaze import Gaze, bits_over_uniform, prepare_gaze, scaled_to_mean
+from .gaze import UNIFORM_SHARE, Gaze, bits_over_uniform, prepare_gaze, scaled_to_mean
 from .maps import Map, checked_map
 
 _EPSILON = 2.2204e-16
@@ -22,7 +23,8 @@ _BLOCK = 2**15  # pixels; sums over blocks stay in the processor's cache
 class Comparison:
     """A map held against gaze. Each score is a method, which gives None if it lacks its input."""
 
-    def __init__(self, values: Map, gaze: Gaze) -> None:
+    def __init__(self, values: Map, gaze: Gaze, density: bool = False) -> None:
+        self.uniform_share = 0 if density else UNIFORM_SHARE
         self.gaze, self.values = gaze, values.ravel()
         self.at_fixations = self.values[gaze.pixels]
         self.sorted = np.sort(self.values)
@@ -95,7 +97,8 @@ class Comparison:
             yield "sauc", _percentiles(values, np.sort(self.values[gaze.other_pixels]))
         yield "nss", self._centred(values) * (self.values.size**0.5 / (self.norm or np.inf))
         if gaze.baseline_bits is not None:
-            yield "ig", bits_over_uniform(values, self.lowest, self.mean) - gaze.baseline_bits
+            bits = bits_over_uniform(values, self.lowest, self.mean, self.uniform_share)
+            yield "ig", bits - gaze.baseline_bits
 
     def _centred(self, values: Map) -> Floats:
         return np.subtract(values, self.mean, dtype=float)
@@ -134,6 +137,7 @@ def score(
     other_fixations: tuple[ArrayLike, ArrayLike] | Floats | None = None,
     baseline: ArrayLike | None = None,
     fixated_share: float | None = None,
+    density: bool = False,
 ) -> dict[str, float]:
     """Score an (H, W) map against fixations in its pixels.
 
@@ -150,6 +154,9 @@ def score(
     fixated_share
         The share of the image, such as 0.2, where the gaze map is highest and which counts
         as fixated. Adds ``auc_thresholded``.
+    density
+        The map is in proportion to a density, as a learned model's is. ``ig`` then takes it as
+        it is, without a uniform share.
 
     Returns
     -------
@@ -157,8 +164,11 @@ def score(
         ``auc``, ``auc_judd``, ``nss``, ``cc``, ``sim``, ``kl``, and those added.
     """
     values = checked_map(saliency_map)
+    if density and values.min() <= 0:
+        raise InputError("A density must be above zero everywhere. Leave out density=True.")
     extras = (other_fixations, baseline, fixated_share)
-    return Comparison(values, prepare_gaze(x, y, values.shape, sigma_px, weights, *extras)).scores()
+    gaze = prepare_gaze(x, y, values.shape, sigma_px, weights, *extras)
+    return Comparison(values, gaze, density).scores()
 
 
 def efficiency(scores: Mapping[str, Any]) -> Any:

@@ -1,6 +1,7 @@
 """Which fixations are analysed, and the notes on what was left out or changed."""
 
 from collections import Counter
+from typing import Any
 
 import pandas as pd
 
@@ -48,6 +49,20 @@ def image_notes(images: list[ImageResult]) -> list[str]:
         notes.append(
             f"Face boxes that are copies, or lie off their image, are not measured: {some(odd)}."
         )
+    return notes
+
+
+def learned_notes(images: list[ImageResult], learned: dict[str, dict[str, Any]]) -> list[str]:
+    """``learned`` describes each learned model's file."""
+    notes = []
+    for model, about in learned.items():
+        if n := sum(model in image.held_out for image in images):
+            notes.append(
+                f"{n} of the {len(images)} images resemble training images of {model}. Each is "
+                "predicted by readouts that never saw that image."
+            )
+        if any(training.get("simulated_participants") for training in about["history"]):
+            notes.append(f"{model} was trained on simulated gaze, not on a measured eye.")
     return notes
 
 

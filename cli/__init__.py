@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from . import analysis, demo, export, files, predictability, recommend, simulator, study
+from . import analysis, demo, export, files, predictability, recommend, simulator, study, train
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -23,6 +23,7 @@ _ANALYST = (
     analysis.saliency,
     predictability.predictability,
     recommend.recommend,
+    train.train,
     files.info,
     files.import_,
     export.export,

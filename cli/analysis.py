@@ -23,8 +23,9 @@ _AREA_COLUMNS = [
     "share_by_position",
 ]
 _MODELS = (
-    "itti, gbvs, aws, context-aware, wmap, bms or centre, alone or with +centre, +face or "
-    "+face-channel, or with +areas or +LABEL from --areas."
+    "itti, gbvs, aws, context-aware, wmap, bms, centre, learned, learned-fast or a file from "
+    "'gazelab train', alone or with +centre, +face or +face-channel, or with +areas or +LABEL "
+    "from --areas."
 )
 _BOXES = "image, left, top, width, height"
 _Areas = Annotated[Path | None, Option(help=f"A table of areas of interest: label, {_BOXES}.")]

@@ -44,6 +44,8 @@ TABLE_ROWS = Limit(20, "million rows", "Split it.", _MILLION)
 TABLE_CELLS = Limit(100, "million cells", "Remove the spare rows and columns.", _MILLION)
 UNPACKED_BYTES = Limit(1000, "MB unpacked", "Save the table as CSV.", _MILLION)  # workbook, .mat
 
+READOUT_BYTES = Limit(100, "MB", "Name a file that gazelab train wrote.", _MILLION)
+
 # Sessions, and other trackers' files.
 GAZE_BYTES = Limit(8, "GB of data", "Export it in parts.", 1000 * _MILLION)
 GAZE_ROWS = Limit(200, "million rows", "Export it in parts.", _MILLION)

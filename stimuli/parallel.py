@@ -2,10 +2,11 @@
 
 import multiprocessing
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, TypeVar
 
 import cv2
@@ -53,11 +54,13 @@ def _on_this_machine(work: Callable[..., T], jobs: Jobs) -> Generator[T]:
 RUNNER = ContextVar[Runner]("runner", default=_on_this_machine)
 
 
-def for_each_image(work: Callable[..., T], jobs: Sequence[tuple[Any, ...]], label: str) -> list[T]:
+def for_each_image(work: Callable[..., T], jobs: Jobs, label: str, slow: bool = False) -> list[T]:
     """Call ``work(*job)`` for each job, and keep their order.
 
     Another process may do it, so paths must be absolute, and a job must bear being done twice.
     ``work`` is sent to each worker once: bind large things that all jobs share to it.
+    ``slow`` jobs go to processes at once, since Ctrl-C cannot stop a thread.
     """
-    with closing(RUNNER.get()(work, jobs)) as results:
-        return list(tqdm(results, label, len(jobs), leave=False, disable=None, unit="image"))
+    run = partial(in_processes, n_cores=cpu_count()) if slow else RUNNER.get()
+    with closing(run(work, jobs)) as results:
+        return list(tqdm(results, label, len(jobs), leave=False, disable=None, unit=""))

@@ -1,10 +1,14 @@
 import os
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from helpers import SHARED, make_dataset, make_study
 from hypothesis import settings
 from rigs import virtual_desktop
+
+OUTSIDE = dict(os.environ)  # before the tests are cut off from the network
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -33,6 +37,24 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("needs the reference data in ../shared")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def backbone_folder(tmp_path_factory):
+    """The learned models' backbones: the one download of the tests, into the usual hub cache."""
+    pytest.importorskip("torch", reason="needs the extra 'learned'")
+    folder = tmp_path_factory.mktemp("models")
+    script = Path(__file__).with_name("fetch_backbones.py")
+    done = subprocess.run([sys.executable, script, folder], env=OUTSIDE, capture_output=True)
+    if done.returncode == 3:
+        pytest.skip("needs the backbones, from the hub or GAZELAB_MODELS")
+    assert done.returncode == 0, done.stderr.decode()
+    return folder
+
+
+@pytest.fixture
+def backbones(backbone_folder, monkeypatch):
+    monkeypatch.setenv("GAZELAB_MODELS", str(backbone_folder))
 
 
 @pytest.fixture

@@ -17,7 +17,8 @@ from .wmap import wmap
 class Model:
     """A function from (H, W, 3) uint8 to a map of any size, and whether that map is a density.
 
-    The function's keyword arguments are the parameters that users may set.
+    The function's keyword arguments are the parameters that users may set. A density must be
+    above zero everywhere. It keeps its proportions, and its information gain is exact.
     """
 
     predict: Callable[..., Map]
