@@ -64,18 +64,19 @@ def _analyze(
     viewers, participants = pd.factorize(job.fixations["participant"], sort=True)
     gaze, scores, curves, winners = _gaze(job, rgb.shape, baselines), {}, {}, {}
     ceiling, of_humans = _ceiling(job, rgb.shape, viewers, baselines)
-    per_fixation, totals = (
-        {HUMANS: of_humans} if ceiling else {},
-        np.bincount(viewers, gaze.weights),
-    )
+    per_fixation = {HUMANS: of_humans} if ceiling else {}
+    totals = np.bincount(viewers, gaze.weights)
     px_per_degree = job.px_per_degree * scale[0]
     tops = {GAZE: peaks(gaze.density.reshape(rgb.shape[:2]), px_per_degree, 0)}
     areas = {label: own * np.tile(scale, 2) for label, own in job.marks.areas.items()}
     maps = _maps(rgb, boxes * np.tile(scale, 2), areas, given, options, store)
+    comparison, found, top = None, {}, np.empty((0, 2))
     for method, values, regions in maps:
-        tops[method.name] = peaks(values, px_per_degree, options.sigma_deg)
-        comparison = Comparison(values, gaze)
-        scores[method.name] = (found := comparison.scores()) | {"ef": efficiency(found)}
+        # On an image without faces, a +face map is the one before it.
+        if not (comparison and np.array_equal(values.ravel(), comparison.values)):
+            comparison = Comparison(values, gaze)
+            found, top = comparison.scores(), peaks(values, px_per_degree, options.sigma_deg)
+        tops[method.name], scores[method.name] = top, found | {"ef": efficiency(found)}
         per_fixation[method.name] = comparison.per_fixation
         curves[method.name] = np.interp(FALSE_POSITIVE_RATES, *comparison.roc())
         winners[method.name] = [(r.x_px / scale[0], r.y_px / scale[1], r.time_ms) for r in regions]
@@ -99,8 +100,8 @@ def _analyze(
         ceiling=ceiling,
         viewer_weights=dict(zip(participants, totals, strict=True)),
         viewer_scores={
-            model: {k: np.bincount(viewers, gaze.weights * v) / totals for k, v in found.items()}
-            for model, found in per_fixation.items()
+            model: {k: np.bincount(viewers, gaze.weights * v) / totals for k, v in each.items()}
+            for model, each in per_fixation.items()
         },
         true_positive_rates=curves,
         winners=winners,

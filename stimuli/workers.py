@@ -26,8 +26,6 @@ ONE_THREAD = dict.fromkeys(
 )
 _AHEAD = 8  # jobs sent for each worker: none waits for work, and few are held in memory
 
-_unpickled = lru_cache(maxsize=1)(pickle.loads)
-
 
 @dataclass
 class Outcome:
@@ -49,17 +47,13 @@ class Outcome:
 
 def do_job(work: bytes, job: bytes) -> Outcome:
     """In a worker: call a pickled function with pickled arguments, on one core."""
-    os.environ.update(ONE_THREAD)
-    cv2.setNumThreads(1)
     outcome, thread, log = Outcome(), threading.get_ident(), logging.getLogger("gazelab")
     heard = BufferingHandler(2**63)
     heard.addFilter(lambda record: record.thread == thread)  # a worker may run several jobs
     log.setLevel(logging.INFO)
     log.addHandler(heard)
     try:
-        function, arguments = _unpickled(work), pickle.loads(job)
-        threadpool_limits(1)
-        outcome.value = function(*arguments)
+        outcome.value = _prepared(work)(*pickle.loads(job))
     except Exception as error:
         error.add_note(f"In a worker:\n{traceback.format_exc()}")
         outcome.error = error
@@ -67,6 +61,14 @@ def do_job(work: bytes, job: bytes) -> Outcome:
         log.removeHandler(heard)
     outcome.lines = [(line.name, line.levelno, line.getMessage()) for line in heard.buffer]
     return outcome
+
+
+@lru_cache(maxsize=1)
+def _prepared(work: bytes) -> Callable[..., Any]:
+    os.environ.update(ONE_THREAD)
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
+    return pickle.loads(work)
 
 
 def sent_ahead(
