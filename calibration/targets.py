@@ -1,8 +1,6 @@
 """Where targets go, as fractions of the screen, in the order in which they are shown."""
 
-from ..stimuli import Screen
-
-Point = tuple[float, float]
+from ..stimuli.geometry import Point, Screen
 
 # The first 5, 9 or 13 make up a layout.
 _CALIBRATION = [

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Point = tuple[float, float]
+from ..stimuli.geometry import Point
+
 Look = tuple[float, float, float]  # x_px, y_px, duration_ms
 
 _BLINK_CHANCE = 0.04  # for each saccade: about ten blinks a minute

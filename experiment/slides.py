@@ -34,6 +34,7 @@ def make_slide(item: Item, screen: Screen, settings: Settings) -> Slide:
     )
     area = np.s_[at.top_px : at.top_px + at.height_px, at.left_px : at.left_px + at.width_px]
     frame[area] = resize(rgb, at.width_px, at.height_px)
+    # Hashed anew, since the file may have changed after the session was planned.
     return Slide(item, file_sha256(item.image.path), at, frame, shrink(frame, 480))
 
 

@@ -2,9 +2,9 @@
 
 import math
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from itertools import count
-from typing import Any
+from typing import Any, Literal
 
 from ..calibration.validation import gaze_error_deg
 from ..recording import Recording
@@ -22,9 +22,21 @@ _BLANK_MS = 500  # before a run of images, so that gaze is known at its first on
 _STRAGGLERS_MS = 120  # for a trial's last samples to arrive
 _SILENCE_MS = 1000
 _STEADY_MS = 200  # of gaze near the cross, to pass a drift check
-_SILENT = (
+
+
+@dataclass(frozen=True)
+class _Pause:
+    """Why the images have stopped, and what the operator and the log are told."""
+
+    cause: Literal["escape", "skip", "lost eye", "silence", "drift"]
+    text: str = ""
+
+
+_ESCAPE, _SKIP = _Pause("escape"), _Pause("skip", "Skipped one image")
+_SILENCE = _Pause(
+    "silence",
     "The tracker has stopped sending samples, so the last image may lack gaze. Check the "
-    "participant and the connection. If the tracker was restarted, calibrate again."
+    "participant and the connection. If the tracker was restarted, calibrate again.",
 )
 
 
@@ -45,12 +57,12 @@ class Slideshow:
         """
         back_to_back = self._protocol.between_trials == "none"
         with closing(load_ahead(items, self._screens.screen, self._rig.settings)) as slides:
-            slide, onset_ms, pause = next(slides, None), None, ""
+            slide, onset_ms, pause = next(slides, None), None, None
             while slide:
                 drift_deg, ended = math.nan, onset_ms is not None
                 if onset_ms is None:
                     if (drift_deg := self._get_ready(slide, pause)) is None:
-                        slide, pause = next(slides, None), "Skipped one image"
+                        slide, pause = next(slides, None), _SKIP
                         continue
                     onset_ms = self._screens.stage.flip()
                 row: dict[str, Any] = self._begin(slide, onset_ms) | {"drift_deg": drift_deg}
@@ -73,7 +85,7 @@ class Slideshow:
                     self._recorder.tracker.image_ended()
                     self._save_stragglers(offset_ms)
                     onset_ms = None
-            if pause and not pause.startswith("Skipped"):
+            if pause and pause != _SKIP:
                 self._rig.prompts.menu(self._explain(pause), {" ": "go on"})
 
     def _begin(self, slide: Slide, onset_ms: float) -> dict[str, Any]:
@@ -101,26 +113,26 @@ class Slideshow:
             "late": False,
         }
 
-    def _hold(self, onset_ms: float, following: Slide | None) -> tuple[float, str]:
+    def _hold(self, onset_ms: float, following: Slide | None) -> tuple[float, _Pause | None]:
         """Keep the image up for its time. Returns its offset, and the reason to pause, if any."""
         stage, recorder = self._screens.stage, self._recorder
         stage.draw([Picture(following.frame)] if following else [])
         # A flip waits for the next refresh, so asking half a frame early lands on the nearest.
         recorder.collect_until(onset_ms + self._protocol.duration_ms - self._rig.frame_ms / 2)
-        pause = "Paused" if self._screens.escape_pressed() else ""
+        pause = _ESCAPE if self._screens.escape_pressed() else None
         # With one monitor, this is the only way for the operator to learn of it in time.
         lost_s, limit_s = self._rig.live.lost_s, self._protocol.pause_when_lost_s
         if 0 < limit_s <= lost_s and not self._rig.prompts.unattended:
-            pause = f"The {recorder.eye} eye has been lost for {lost_s} s."
+            pause = _Pause("lost eye", f"The {recorder.eye} eye has been lost for {lost_s} s.")
         if now_ms() - recorder.last_sample_ms > _SILENCE_MS:
             recorder.collect()  # the silence may have been our own stall
         if now_ms() - recorder.last_sample_ms > _SILENCE_MS or recorder.last_sample_ms < onset_ms:
-            pause = _SILENT
+            pause = _SILENCE
         if pause:
             stage.draw([])
         return stage.flip(), pause
 
-    def _get_ready(self, slide: Slide, pause: str) -> float | None:
+    def _get_ready(self, slide: Slide, pause: _Pause | None) -> float | None:
         """Go through a pause and the lead-in, and leave the image drawn.
 
         Returns the drift if it was measured, and None if the operator skips the image.
@@ -131,22 +143,22 @@ class Slideshow:
                 return None
             if pause:
                 self._rig.live.lost_s = 0
-            if pause == _SILENT:  # the tracker may have stopped recording by itself
+            if pause == _SILENCE:  # the tracker may have stopped recording by itself
                 self._recorder.stop()
             drift_deg, pause = self._lead_in(slide, check=choice != "o")
             if not pause:
                 return drift_deg
 
-    def _pause_menu(self, reason: str, slide: Slide) -> str:
+    def _pause_menu(self, pause: _Pause, slide: Slide) -> str:
         recorder, item = self._recorder, slide.item
         options = {" ": "go on", "c": "calibrate again", "e": "change to the other eye"}
         options["s"] = "skip the next image"
-        if reason.startswith("Drift"):
+        if pause.cause == "drift":
             if self._rig.prompts.unattended:
-                recorder.log("paused", reason)
+                recorder.log("paused", pause.text)
                 return "o"
             options["o"] = "show the next image without the check"
-        match choice := self._rig.prompts.menu(self._explain(reason), options):
+        match choice := self._rig.prompts.menu(self._explain(pause), options):
             case "s":
                 recorder.log("skipped", f"{item.position} {item.image.name}")
             case "o":
@@ -165,21 +177,19 @@ class Slideshow:
         recorder = self._recorder
         return bool(recorder.samples_since(now_ms() - 1000)[f"{recorder.eye}_x_px"].isna().all())
 
-    def _explain(self, reason: str) -> str:
-        self._recorder.log("paused", reason.removeprefix("Paused"))
+    def _explain(self, pause: _Pause) -> str:
+        self._recorder.log("paused", pause.text)
         self._recorder.save()
-        if reason == _SILENT and self._rig.prompts.unattended:
-            raise TrackerError(reason)
-        return reason
+        if pause == _SILENCE and self._rig.prompts.unattended:
+            raise TrackerError(pause.text)
+        return pause.text or "Paused"
 
-    def _lead_in(self, slide: Slide, *, check: bool) -> tuple[float, str]:
+    def _lead_in(self, slide: Slide, *, check: bool) -> tuple[float, _Pause | None]:
         """Show a blank screen or the cross. Returns the drift, and the reason to pause, if any."""
         recorder, screen, kind = self._recorder, self._screens.screen, self._protocol.between_trials
         recorder.start()
-        grey, centre = (
-            self._rig.settings.screen.background_grey,
-            (screen.width_px / 2, screen.height_px / 2),
-        )
+        grey = self._rig.settings.screen.background_grey
+        centre = (screen.width_px / 2, screen.height_px / 2)
         start_ms = self._screens.show([] if kind == "none" else cross(screen, grey))
         if kind != "none":
             recorder.tracker.target_shown(*centre)
@@ -190,20 +200,18 @@ class Slideshow:
         while not self._screens.escape_pressed():
             recorder.collect()
             if now_ms() - recorder.last_sample_ms > min(_SILENCE_MS, now_ms() - start_ms):
-                return math.nan, _SILENT
+                return math.nan, _SILENCE
             if kind == "none":
-                return math.nan, ""
+                return math.nan, None
             samples = recorder.samples_since(now_ms() - _STEADY_MS)
             drift_deg = gaze_error_deg(samples, recorder.eye, centre, screen)
             if kind == "cross" or not check or drift_deg <= self._protocol.drift_limit_deg:
-                return drift_deg, ""
+                return drift_deg, None
             if now_ms() - start_ms > self._protocol.drift_timeout_ms:
-                return (
-                    drift_deg,
-                    f"Drift check failed. Distance of gaze from the cross: {degrees(drift_deg)}",
-                )
+                text = f"Drift check failed. Distance of gaze from the cross: {degrees(drift_deg)}"
+                return drift_deg, _Pause("drift", text)
             recorder.collect_until(now_ms() + 20)
-        return math.nan, "Paused"
+        return math.nan, _ESCAPE
 
     def _save_stragglers(self, last_offset_ms: float) -> None:
         self._recorder.collect_until(last_offset_ms + _STRAGGLERS_MS)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-Point = tuple[float, float]
+from ...stimuli.geometry import Point
 
 _START_S = 1.5
 _POINT_S = 20.0

@@ -1,7 +1,5 @@
 """An ioHub eye tracker for SMI's iView X, with no vendor library."""
 
-import math
-from collections import Counter, deque
 from contextlib import closing
 from dataclasses import asdict
 from typing import Any
@@ -11,12 +9,12 @@ from psychopy.iohub.constants import EyeTrackerConstants
 from psychopy.iohub.devices import Computer
 from psychopy.iohub.devices.eyetracker import EyeTrackerDevice
 
+from ...stimuli.geometry import Point
 from ..iohub_names import BINOCULAR, CALIBRATION_TYPES, LOST_STATUS, emit
-from ..tracker_clock import SteppingClock
-from .calibration import Exchange, Point, lead_calibration
-from .link import SAMPLE_FORMAT, Link, Sample, parse_sample
+from .calibration import Exchange, lead_calibration
+from .client import Client
+from .link import Sample
 
-_RESTART_S = 0.5  # of silence, before the stream is asked for again
 _REPEATS = 3  # of a command that does no harm twice, since any datagram can be lost
 
 
@@ -28,48 +26,26 @@ class EyeTracker(EyeTrackerDevice):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._settings: Any = kwargs["dconfig"]
-        self._link: Link | None = None
-        self._dater, self._exchange = SteppingClock[Sample](), Exchange()
-        self._replies: dict[str, list[str]] = {}
-        self._examples: dict[str, str] = {}
-        self._counts: Counter[str] = Counter()
-        self._stamps: deque[float] = deque(maxlen=64)
-        self._problem, self._heard_s = "", -math.inf
+        self._client = Client(Computer.getTime, self._report)
         self._latest_sample = self._latest_gaze_position = None
         self.setConnectionState(True)
 
     def setConnectionState(self, enable: bool) -> Any:
-        if enable and not self._link:
-            self._connect()
-        elif not enable and self._link:
+        if enable and not self.isConnected():
+            self._client.connect(**self._settings["network_settings"])
+        elif not enable and self.isConnected():
             self.setRecordingState(False)
-            link, self._link = self._link, None
-            link.send("ET_EST")
-            link.close()
+            self._client.disconnect()
         return self.isConnected()
 
     def isConnected(self) -> Any:
-        return self._link is not None
+        return self._client.connected
 
     def describe(self) -> dict[str, Any]:
-        """The tracker, its clock, and counts and examples of what it has sent."""
-        rate = self._replies.get("ET_SRT", [""])[0]
-        return {
-            "connected": self.isConnected(),
-            "problem": self._problem,
-            "device": " ".join(self._replies.get("dev", [])),
-            "version": " ".join(self._replies.get("ver", [])),
-            "rate_hz": float(rate) if rate.isdecimal() else 0.0,
-            "clock_offset_s": self._dater.clock.offset_s,
-            "clock_drift_ppm": self._dater.clock.drift * 1e6,
-            "clock_steps": self._dater.n_steps,
-            "impossible_stamps": self._dater.n_dropped,
-            "counts": {**self._counts, "cut short": self._link.n_cut_short if self._link else 0},
-            "examples": self._examples,
-        }
+        return self._client.describe()
 
     def trackerSec(self) -> Any:
-        return Computer.getTime() - self._dater.clock.offset_s
+        return Computer.getTime() - self._client.dater.clock.offset_s
 
     trackerTime = trackerSec
 
@@ -86,7 +62,7 @@ class EyeTracker(EyeTrackerDevice):
 
     def setRecordingState(self, recording: bool) -> Any:
         """Report samples, and record them into iView X's memory too."""
-        if self._link and recording != self.isRecordingEnabled():
+        if self.isConnected() and recording != self.isRecordingEnabled():
             self._poll()
             self._send("ET_REC" if recording else "ET_STP", times=_REPEATS)
             self.enableEventReporting(recording)
@@ -100,7 +76,7 @@ class EyeTracker(EyeTrackerDevice):
     def saveRecording(self, path: str) -> bool:
         """Ask iView X to save its memory to a new file on its own computer, if it answers."""
         self.setRecordingState(False)
-        if not self._ask("ET_PNG"):
+        if not self._client.ask("ET_PNG"):
             return False
         self._send("ET_STP", times=_REPEATS)  # a crashed client leaves it recording
         self._send("ET_SAV", path, times=_REPEATS)
@@ -115,13 +91,13 @@ class EyeTracker(EyeTrackerDevice):
             self._send(command, times=_REPEATS)
         gevent.sleep(0.1)  # for the last words of an earlier attempt
         self._poll()
-        self._exchange = Exchange()
+        self._client.exchange = Exchange()
         self._send(f"ET_CAL {n_points}" + {"right": " 1", "left": " 2"}.get(eye, ""))
         return area_px
 
     def calibrationState(self) -> dict[str, Any]:
         self._poll()
-        return asdict(self._exchange)
+        return asdict(self._client.exchange)
 
     def runSetupProcedure(self, calibration_args: Any = None) -> Any:
         """Calibrate in a window of its own. ``type`` is ``FIVE_POINTS``, nine or thirteen."""
@@ -149,82 +125,14 @@ class EyeTracker(EyeTrackerDevice):
             "message": problem,
         }
 
-    def _connect(self) -> None:
-        network = self._settings["network_settings"]
-        try:
-            link = self._link = Link(**network, clock=Computer.getTime)
-        except OSError as error:
-            self._problem = (
-                f"Cannot listen for iView X on port {network['receive_port']} ({error.strerror}). "
-                "Check the network cable, and close any other program that uses the tracker."
-            )
-            return
-        if not self._ask("ET_PNG", tries=10):
-            self._problem = (
-                f"iView X does not answer at {network['address']}:{network['send_port']}. In its "
-                "communication settings, allow remote commands, and have it send to "
-                f"{link.own_address}:{network['receive_port']}."
-            )
-            link.close()
-            self._link = None
-            return
-        self._ask("ET_SRT")
-        for topic in ("dev", "ver"):
-            if self._ask(f"ET_INF {topic}", tries=4):
-                self._replies[topic] = [word for word in self._replies["ET_INF"] if word != topic]
-
-    def _ask(self, command: str, tries: int = 6) -> bool:
-        """Send until a reply with the command's name has come."""
-        name = command.split()[0]
-        self._poll()
-        self._replies.pop(name, None)
-        for _ in range(tries):
-            self._send(command)
-            for _ in range(30):
-                gevent.sleep(0.01)
-                self._poll()
-                if name in self._replies:
-                    return True
-        return False
-
     def _send(self, command: str, quoted: str | None = None, times: int = 1) -> int:
-        if not self._link:
+        if not self.isConnected():
             return EyeTrackerConstants.EYETRACKER_ERROR
-        for _ in range(times):
-            self._link.send(command, quoted)
+        self._client.send(command, quoted, times)
         return EyeTrackerConstants.EYETRACKER_OK
 
     def _poll(self) -> None:
-        while self._link and self._link.lines:
-            arrival_s, words = self._link.lines.popleft()
-            if not "".join(words).replace("°", "").isascii():
-                kind = "unreadable"
-            elif words[0] != "ET_SPL":
-                kind = (
-                    words[0] if words[0].startswith("ET_") and len(words[0]) == 6 else "unreadable"
-                )
-                self._replies[kind] = words[1:]
-                self._exchange.hear(words)
-            elif sample := parse_sample(words):
-                kind = self._take(sample, arrival_s)
-            else:
-                kind = "unreadable"
-            self._counts[kind] += 1
-            self._examples[kind] = " ".join(words)[:200]
-        if (now_s := Computer.getTime()) - self._heard_s > _RESTART_S:
-            self._heard_s = now_s
-            self._send("ET_FRM", SAMPLE_FORMAT)
-            self._send("ET_STR")
-
-    def _take(self, sample: Sample, arrival_s: float) -> str:
-        """Pass a sample on, and say what kind of line it was."""
-        self._heard_s = arrival_s
-        if sample.tracker_s in self._stamps:
-            return "repeated"
-        self._stamps.append(sample.tracker_s)
-        for t_s, dated in self._dater.date(sample.tracker_s, arrival_s, sample):
-            self._report(dated, t_s)
-        return f"sample with {' and '.join(sample.eyes) or 'no'} eye"
+        self._client.poll()
 
     def _report(self, sample: Sample, t_s: float) -> None:
         swap = self._settings["runtime_settings"]["swap_eyes"]

@@ -8,7 +8,7 @@ from typing import Any
 from psychopy import prefs
 
 from ...recording.session import Eye
-from ...stimuli import Screen
+from ...stimuli.geometry import Point, Screen
 from ..hub import Hub, TrackerError
 from ..scene import Scene, Text, hint, target
 from ..screens import Screens
@@ -55,7 +55,7 @@ class SmiTracker(Tracker):
             self._owner_file.write_text(self.remote_path(self.native_name), encoding="ascii")
 
     def calibrate(self, screens: Screens, eye: Eye) -> Outcome:
-        def show(point: tuple[float, float] | None) -> None:
+        def show(point: Point | None) -> None:
             scene: Scene = (
                 target(*point, self.screen) if point else [Text(self.settings.texts.wait)]
             )
