@@ -2,9 +2,10 @@
 
 import os
 import shutil
+import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from ..stimuli import InputError, Screen
@@ -32,7 +33,17 @@ def some_display(settings: ScreenSettings) -> Iterator[None]:
     shape = settings.width_cm / settings.height_cm
     size = settings.resolution_px or min(_USUAL_RESOLUTIONS, key=lambda s: abs(s[0] / s[1] - shape))
     # With -terminate it ends by itself after its last client, should we be killed.
-    with Display(size=size, extra_args=["-nolisten", "tcp", "-terminate", "5"]):
+    display = Display(size=size, extra_args=["-nolisten", "tcp", "-terminate", "5"])
+    with ExitStack() as stack:
+        # Ctrl-C goes to Xvfb too, and Xlib ends a program on the spot if its display goes, before
+        # the session's file is written. So Xvfb inherits a mask that keeps such signals from it.
+        mask = signal.pthread_sigmask(
+            signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+        )
+        try:
+            stack.enter_context(display)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         yield
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
 from ..calibration.reports import write_session_report
@@ -10,6 +10,7 @@ from ..recording.journal import RESERVE_BYTES, Journal, session_path
 from ..recording.pages import count
 from ..stimuli import GazelabError, InputError, Plan, Study, load_study, plan_session
 from ..stimuli.imageset import check_images
+from ..stimuli.interrupts import uninterrupted
 from .clock import set_clock
 from .display import has_display, measure_screen, scaling_problem, shape_problem, some_display
 from .native import save_native_files
@@ -51,7 +52,7 @@ def run_session(
     with ExitStack() as stack:
         journal = Journal(path, resume=resume)
         stack.callback(_report, journal)
-        stack.enter_context(closing(journal))
+        stack.callback(uninterrupted()(journal.close))  # whoever presses Ctrl-C presses it again
         if (past := journal.past) and past.header.complete:
             return path  # only its file was missing
         name = tracker or (past.header.tracker if past else "replay" if replay else None)

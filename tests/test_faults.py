@@ -85,6 +85,26 @@ def test_a_broken_off_session_is_read_analysed_and_resumed_unless_changed(tmp_pa
     assert recording.samples[: len(past.samples)].equals(past.samples)
 
 
+@needs_posix
+def test_ctrl_c_reaches_every_process_and_the_file_is_written_all_the_same(tmp_path):
+    study = quick_study(tmp_path / "étude à moi", 16)
+    (scratch := tmp_path / "scratch").mkdir()
+    terminal = {
+        "env": os.environ | {"TMPDIR": str(scratch)},
+        "start_new_session": True,
+        "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    }
+    with running(study, *REPLAY, **terminal) as session:
+        session.wait_for("phase 1")
+        until(lambda: (study / "sessions/p1.journal").exists() and n_trials(study) >= 1)
+        family = session.family()
+        os.killpg(session.process.pid, signal.SIGINT)
+        assert session.finish() == 130 and all_ended(family)
+    assert sorted(path.name for path in study.glob("sessions/*")) == ["p1.h5", "p1.html"]
+    assert read(study / "sessions/p1.h5").logged("ended") == ["interrupted"]
+    assert not any(scratch.iterdir())
+
+
 def test_a_full_disk(tmp_path):
     study = quick_study(tmp_path, 16)
     (disk := study / "sessions").mkdir()
