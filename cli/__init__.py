@@ -1,15 +1,17 @@
 """The ``gazelab`` command. Each command imports what it needs, so that help comes at once."""
 
+import errno
 import io
 import logging
 import signal
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
 from . import analysis, demo, export, files, predictability, recommend, simulator, study
+
+_OPENCV_OUT_OF_MEMORY = ("Insufficient memory", "std::bad_alloc")  # it has one type of error
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -28,11 +30,15 @@ _ANALYST = (
     export.export,
 )
 for command in (demo.demo, *_OPERATOR, *_ANALYST):
-    app.command(command.__name__.strip("_").replace("_", "-"))(command)
+    name = command.__name__.strip("_").replace("_", "-")
+    summary = (command.__doc__ or "").partition("\n")[0]  # or the list of commands cuts it short
+    app.command(name, short_help=summary)(command)
 
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(f"gazelab {version('gazelab')}")
         raise typer.Exit
 
@@ -60,13 +66,24 @@ def main() -> None:
     try:
         app()
     except Exception as error:
-        from ..stimuli import GazelabError
-
-        if isinstance(error, OSError) and error.strerror:
-            place = f"{error.filename}: " if error.filename else ""
-            sys.exit(
-                f"Error: {place}{error.strerror}. Check the path, its permissions and the disk."
-            )
-        if isinstance(error, GazelabError):
-            sys.exit(f"Error: {error}")
+        if message := _message(error):
+            sys.exit(f"Error: {message}")
         raise
+
+
+def _message(error: Exception) -> str:
+    """What to tell the user. It is empty for a fault of ours, whose traceback is wanted."""
+    from ..stimuli import GazelabError
+
+    if isinstance(error, GazelabError):
+        return str(error)
+    if (
+        isinstance(error, MemoryError)
+        or getattr(error, "errno", None) == errno.ENOMEM
+        or any(words in str(error) for words in _OPENCV_OUT_OF_MEMORY)
+    ):
+        return "There is not enough memory. Close other programs, or use a machine with more."
+    if isinstance(error, OSError) and error.strerror:
+        place = f"{error.filename}: " if error.filename else ""
+        return f"{place}{error.strerror}. Check the path, its permissions and the disk."
+    return ""

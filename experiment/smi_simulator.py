@@ -18,7 +18,7 @@ from itertools import count
 from pathlib import Path, PureWindowsPath
 
 from ..calibration.targets import calibration_targets
-from ..stimuli import Screen
+from ..stimuli import InputError, Screen
 from .eye import Look, Movement, movements, wander
 
 log = logging.getLogger(__name__)
@@ -57,7 +57,14 @@ class Simulator:
     ) -> None:
         self.faults, self.running = faults, True
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-        self._socket.bind(("127.0.0.1", port))
+        try:
+            self._socket.bind(("127.0.0.1", port))
+        except OSError as error:
+            self._socket.close()
+            raise InputError(
+                f"Cannot listen on port {port} ({error.strerror}). "
+                "End the simulator that has it, or name another --port."
+            ) from error
         self.port = self._socket.getsockname()[1]
         self._client, self._rate_hz, self._folder = ("127.0.0.1", reply_port), rate_hz, folder
         self._rng, self._start_s = random.Random(0), time.perf_counter()

@@ -72,3 +72,19 @@ def test_an_output_that_cannot_be_written_is_found_first(tmp_path):
 def test_analysis_does_not_load_psychopy():
     code = "import sys, gazelab.analysis, gazelab.cli; print('psychopy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize(
+    "greedy", ["numpy.empty(2**57)", "cv2.resize(numpy.ones((2, 2)), (2**28, 2**28))"]
+)
+def test_a_lack_of_memory_ends_in_a_message(greedy):
+    code = f"import cv2, numpy, gazelab.cli as cli; cli.app = lambda: {greedy}; cli.main()"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 1 and done.stderr.startswith("Error: There is not enough memory.")
+
+
+def test_help_loads_no_large_library_and_cuts_no_summary_short():
+    done = gazelab("--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = {line.split()[-1] for line in done.stderr.splitlines()}
+    assert "typer" in loaded and not loaded & {"numpy", "pandas", "pydantic", "rich"}
+    assert "..." not in done.stdout.partition("Commands:")[2]

@@ -150,6 +150,12 @@ def test_a_failed_calibration_shows_no_old_figures_and_cannot_be_accepted(tmp_pa
         assert "later session" in gazelab("fetch", study, "--participant", "p1", ok=False).stderr
 
 
+def test_a_second_simulator_is_told_that_the_port_is_taken():
+    with iview() as simulator:
+        said = gazelab("simulate-smi", "--port", simulator.port, ok=False).stderr
+    assert f"Cannot listen on port {simulator.port}" in said
+
+
 @needs_x
 def test_check_finds_averaged_eyes_and_an_absent_tracker(tmp_path, desktop):
     study = quick_study(tmp_path)
