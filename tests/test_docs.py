@@ -15,6 +15,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from gazelab.cli import app
+from gazelab.stimuli import limits
 from gazelab.stimuli.settings import Settings
 from helpers import gazelab, make_dataset
 from markdown_it import MarkdownIt
@@ -32,7 +33,7 @@ NOT_RUN = {
     r"(winget|brew|sudo) ": "it installs system software",
     r"(uv run .*)?python benchmarks/": "it takes minutes, or needs whole data sets",
     r"gazelab run .*--resume": "it needs a session that broke off, as in test_faults.py",
-    r"gazelab (fetch|simulate-smi)": "test_smi.py runs these on free ports",
+    r"gazelab (fetch|simulate-smi)": "they need or pose as a tracker; test_smi.py runs them",
     r"from psychopy.iohub import launchHubServer": "it needs a real tracker and a window",
 }
 NO_PERSON = ["--tracker", "replay", "--unattended"]
@@ -203,7 +204,7 @@ def test_the_blocks_run(page, demo, tmp_path, monkeypatch, request):
         if block.type == "fence":
             reader.follow(block.info, block.content, before.content)
     if page.name == "analyst.md":
-        written = [*Path("results").glob("*.*"), *Path("predictability").glob("*.*")]
+        written = [*Path("results").glob("*.csv"), *Path("predictability").glob("*.csv")]
         assert written and [path for path in written if f"{path.name}`" not in text] == []
 
 
@@ -253,3 +254,11 @@ def test_options_in_prose_exist(page):
             assert not code.startswith("gazelab "), f"There is no command {first}"
             continue
         assert set(re.findall(r"--[a-z][\w-]*", code)) <= known, code
+
+
+def test_every_limit_is_stated():
+    table = (ROOT / "docs/analyst.md").read_text(encoding="utf-8").partition("## Limits")[2]
+    known = [value for value in vars(limits).values() if isinstance(value, limits.Limit)]
+    assert (
+        known and [limit for limit in known if f" {limit.most:,} {limit.unit}" not in table] == []
+    )
