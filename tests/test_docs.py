@@ -9,6 +9,7 @@ import shlex
 import shutil
 import sys
 import tomllib
+from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 
@@ -34,6 +35,7 @@ NOT_RUN = {
     r"(uv run .*)?python benchmarks/": "it takes minutes, or needs whole data sets",
     r"gazelab run .*--resume": "it needs a session that broke off, as in test_faults.py",
     r"gazelab (fetch|simulate-smi)": "they need or pose as a tracker; test_smi.py runs them",
+        r"dask |gazelab .*--scheduler": "they serve until stopped; test_cluster.py runs a real cluster",
     r"from psychopy.iohub import launchHubServer": "it needs a real tracker and a window",
 }
 NO_PERSON = ["--tracker", "replay", "--unattended"]
@@ -116,6 +118,8 @@ class Reader:
             Path(re.findall(r"`(\S+\.csv)`", words_before)[-1]).write_text(text, encoding="utf-8")
         else:
             assert kind == "text", f"A block of kind {kind!r} would go untested:\n{text}"
+            for line in re.findall(r"(?m)^(?:gazelab|python benchmarks).*", text):
+                check_without_running(shlex.split(line, comments=True))
 
     def command(self, line):
         words = shlex.split(line, comments=True)
@@ -186,6 +190,8 @@ def check_without_running(words):
     elif "gazelab" in words:
         name, *arguments = words[words.index("gazelab") + 1 :]
         CLI.commands[name].make_context(name, arguments)
+        elif words[0] == "dask":
+        import_module(f"distributed.cli.dask_{words[1]}").main.make_context("dask", words[2:])
     elif script := re.search(r"benchmarks/\w+\.py(.*)", line):
         source = (ROOT / script[0].split()[0]).read_text(encoding="utf-8")
         assert all(option in source for option in re.findall(r" (--[\w-]+)", script[1]))
@@ -224,6 +230,7 @@ def resolves(link, page):
 def test_links_resolve(page):
     found = inline(page, "link_open", "image")
     links = [part.attrs.get("href") or part.attrs["src"] for part in found]
+    links += re.findall(r'<img src="(.+?)"', page.read_text(encoding="utf-8"))
     assert [link for link in links if "://" not in link and not resolves(link, page)] == []
 
 
