@@ -35,7 +35,7 @@ NOT_RUN = {
     r"(uv run .*)?python benchmarks/": "it takes minutes, or needs whole data sets",
     r"gazelab run .*--resume": "it needs a session that broke off, as in test_faults.py",
     r"gazelab (fetch|simulate-smi)": "they need or pose as a tracker; test_smi.py runs them",
-        r"dask |gazelab .*--scheduler": "they serve until stopped; test_cluster.py runs a real cluster",
+    r"dask |gazelab .*--scheduler": "they serve until stopped; test_cluster.py runs real ones",
     r"from psychopy.iohub import launchHubServer": "it needs a real tracker and a window",
 }
 NO_PERSON = ["--tracker", "replay", "--unattended"]
@@ -190,7 +190,7 @@ def check_without_running(words):
     elif "gazelab" in words:
         name, *arguments = words[words.index("gazelab") + 1 :]
         CLI.commands[name].make_context(name, arguments)
-        elif words[0] == "dask":
+    elif words[0] == "dask":
         import_module(f"distributed.cli.dask_{words[1]}").main.make_context("dask", words[2:])
     elif script := re.search(r"benchmarks/\w+\.py(.*)", line):
         source = (ROOT / script[0].split()[0]).read_text(encoding="utf-8")
