@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from gazelab.analysis import analyze, gaze_map, heat_map, saliency, write_results
+from gazelab.analysis.report.gallery import _Paths
 from gazelab.analysis.report.standing import Standing, verdict
 from gazelab.recording import read
 from gazelab.recording.journal import Journal
@@ -233,6 +234,14 @@ def test_replay_follows_estimated_times_and_says_so(page, results):
     page.keyboard.press("p")
     expect(visible).to_have_count(len(own))
     expect(page.locator("#play")).to_have_text("Play")
+
+
+def test_a_repeated_showing_is_replayed_after_the_first(results):
+    own = results.fixations.query("image == '003.png'")
+    twice = own.assign(showing=own["index"] // 3, start_ms=own["index"] % 3 * 300, duration_ms=200)
+    paths = list(_Paths(twice[::-1], {name: n for n, name in enumerate(VIEWERS)}, 1).of("003.png"))
+    assert [path["onset"] for path in paths] == [[0, 300, 600, 800, 1100, 1400]] * len(VIEWERS)
+    assert paths[0]["x"] == pytest.approx(own["x"][own["participant"] == ATTACK].tolist(), abs=0.06)
 
 
 def test_keys_move_on_and_a_link_reopens_the_view(browser, page):

@@ -55,7 +55,7 @@ def _monogenic(spectrum: np.ndarray) -> Map:
     return np.stack([[real[0], imaginary[0], real[1]], real[2:], imaginary[2:]], axis=1)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=2)  # the largest images' take 110 MB
 def _gains(shape: tuple[int, int]) -> list[np.ndarray]:
     """Nine filters with real responses, packed in five complex ones."""
     frequency = frequencies(shape)

@@ -13,7 +13,7 @@ from ..ceiling import SIGMA_CELLS
 from ..jobs import ImageJob
 from ..maps import gaze_map
 from .features import TONES, channels, tones
-from .sample import Sample, tested, tested_r
+from .sample import Sample, factor, tested, tested_r
 
 CONTROLS = 4  # other images that lend their gaze to each image's control
 PARTS = ["inside", "outside", "control"]
@@ -79,7 +79,7 @@ def spread(sample: Sample, images: pd.DataFrame) -> pd.DataFrame:
     number, area = (images[[name]].to_numpy(float) for name in SPREAD)
 
     def partners(ef: Floats) -> Floats:
-        return np.where([True, True, False], ef.mean(axis=-1, keepdims=True), area)
+        return np.where([True, True, False], factor(ef), area)
 
     pairs = pd.DataFrame(
         {"measure": [*SPREAD, "fixated_regions"], "against": ["f", "f", "fixated_area"]}

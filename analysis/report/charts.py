@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
@@ -68,5 +69,6 @@ def chart(name: str, caption: str, figure: Figure) -> Chart:
     svg = io.StringIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts draw the text
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Description": caption})
+        # savefig would draw it twice.
+        FigureCanvasSVG(figure).print_svg(svg, metadata={"Date": None, "Description": caption})
     return Chart(name, caption, svg.getvalue(), wide=figure.get_figwidth() > 6)

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from math import isnan
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -74,12 +74,12 @@ class Gallery:
         areas, judged = _by(results.areas, "image"), _by(results.detector_boxes, "image")
         peaks = _by(results.peak_regions, "image", "model")
         shared = _by(results.shared_regions, "image", "model")
-        fixations = results.fixations.sort_values(["showing", "start_ms", "index"]).groupby("image")
+        paths = _Paths(results.fixations, self._viewers, results.options.sigma_deg)
         for image in results.images:
             name = image.name
             yield _json(
                 photo=base64(image.pictures["image"].webp),
-                paths=self._paths(fixations.get_group(name)),
+                paths=list(paths.of(name)),
                 peaks=_circles(peaks[name, GAZE]),
                 areas=[_area(row) for row in areas[name,]],
                 errors=[
@@ -98,27 +98,38 @@ class Gallery:
                 ],
             )
 
-    def _paths(self, fixations: pd.DataFrame) -> list[dict[str, Any]]:
-        """Each viewer's fixations as columns. A ``sigma`` that they all share is given once."""
-        viewers = np.array([self._viewers[name] for name in fixations["participant"]])
-        names = ["x", "y", "start_ms", "duration_ms", "px_per_degree", "showing"]
-        columns, paths = fixations[names].to_numpy(float), []
-        for viewer in np.unique(viewers):
-            x, y, onset, duration, px_per_degree, showing = columns[viewers == viewer].T
-            # A repeated showing is played after the one before it.
-            onset[1:] += np.cumsum((onset + np.nan_to_num(duration))[:-1] * (np.diff(showing) > 0))
-            sigma = (self._results.options.sigma_deg * px_per_degree).round(3)
-            paths.append(
-                {
-                    "viewer": int(viewer),
-                    "x": [round(px, 1) for px in x.tolist()],
-                    "y": [round(px, 1) for px in y.tolist()],
-                    "onset": [_STEP_MS * i if isnan(t) else round(t) for i, t in enumerate(onset)],
-                    "duration": [max(1, round(ms)) if ms > 0 else None for ms in duration],
-                    "sigma": (sigma if np.ptp(sigma) else sigma[:1]).tolist(),
-                }
-            )
-        return paths
+
+class _Paths:
+    """Each viewer's fixations on each image. All are prepared at once, as there may be millions."""
+
+    def __init__(self, fixations: pd.DataFrame, viewers: dict[str, int], sigma_deg: float) -> None:
+        keys = ["image", "viewer"]
+        rows = fixations.assign(viewer=fixations["participant"].map(viewers))
+        rows = rows.sort_values([*keys, "showing", "start_ms", "index"], ignore_index=True)
+        step, duration = rows.groupby(keys).cumcount(), rows["duration_ms"]
+        # A repeated showing is played after the one before it.
+        repeats = (step > 0) & (rows["showing"].diff() > 0)
+        waits = (rows["start_ms"] + duration.fillna(0)).shift().where(repeats, 0)
+        onset = rows["start_ms"] + waits.groupby((step == 0).cumsum()).cumsum(skipna=False)
+        self._columns = {
+            "x": rows["x"].to_numpy(float).round(1),
+            "y": rows["y"].to_numpy(float).round(1),
+            "onset": onset.fillna(_STEP_MS * step).round().to_numpy(int),
+            "duration": np.ma.array(duration.fillna(0).round().clip(1), int, mask=~(duration > 0)),
+            "sigma": (sigma_deg * rows["px_per_degree"]).to_numpy(float).round(3),
+        }
+        self._viewers, self._rows = rows["viewer"].to_numpy(), rows.groupby("image").indices
+
+    def of(self, image: str) -> Iterator[dict[str, Any]]:
+        """Columns, in which a missing duration is None. A ``sigma`` that all share comes once."""
+        rows = self._rows[image]
+        columns = {name: values[rows].tolist() for name, values in self._columns.items()}
+        viewers, starts = np.unique(self._viewers[rows], return_index=True)
+        for viewer, ends in zip(viewers.tolist(), pairwise([*starts, len(rows)]), strict=True):
+            path = {name: values[slice(*ends)] for name, values in columns.items()}
+            if len(set(path["sigma"])) == 1:
+                del path["sigma"][1:]
+            yield {"viewer": viewer, **path}
 
 
 def _area(row: dict[str, Any]) -> dict[str, Any]:

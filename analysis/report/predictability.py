@@ -1,17 +1,15 @@
 """The report on predictability: one page that needs no network and no script."""
 
-from io import BytesIO
 from pathlib import Path
 
 import pandas as pd
-from PIL import Image
 
 from ...stimuli.images import shrink
 from ...stimuli.parallel import for_each_image
 from ..bootstrap import ALPHA
 from ..jobs import ImageJob
 from ..maps import gaze_map
-from ..pictures import heat_map
+from ..pictures import heat_map, of_image
 from ..predictability import Predictability, figures, method_figures
 from ..predictability.correlations import PAPER_LARGEST
 from ..predictability.measure import load_unchanged
@@ -67,11 +65,8 @@ def _pictures(job: ImageJob, sha256: str) -> list[bytes]:
     """The image and its heat map, as small WebP files."""
     small = shrink(load_unchanged(job.path, sha256), _SIDE_PX)
     x, y, sigma_px, weights = job.on(small.shape, job.options.score_weight)
-    files = [BytesIO(), BytesIO()]
     heat = heat_map(small, gaze_map(x, y, small.shape, sigma_px, weights))
-    for rgb, file in zip((small, heat), files, strict=True):
-        Image.fromarray(rgb).save(file, "WEBP", quality=60)
-    return [file.getvalue() for file in files]
+    return [of_image(rgb, _SIDE_PX).webp for rgb in (small, heat)]
 
 
 def _view(table: pd.DataFrame, headings: dict[str, str], form: str = ".2f") -> pd.DataFrame:
