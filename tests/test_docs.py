@@ -31,7 +31,7 @@ NOT_RUN = {
     r"\./run gazelab demo": "the fixture `demo` runs it, once for all pages",
     r"\./run pytest": "it is this very run",
     r"(pip|uv) (?!run)": "it needs the network, and would change this environment",
-    r"(winget|brew|sudo) ": "it installs system software",
+    r"sudo apt install": "it installs system software",
     r"(uv run .*)?python benchmarks/": "it takes minutes, or needs whole data sets",
     r"gazelab run .*--resume": "it needs a session that broke off, as in test_faults.py",
     r"gazelab (fetch|simulate-smi)": "they need or pose as a tracker; test_smi.py runs them",
@@ -184,7 +184,9 @@ def is_excused(text):
 
 def check_without_running(words):
     line = " ".join(words)
-    if "install" in words:
+    if "apt" in words:
+        assert " ".join(words[3:]) in (ROOT / "run").read_text(encoding="utf-8")
+    elif "install" in words:
         extras = ",".join(re.findall(r"\[(.+?)\]", line)).split(",")
         assert set(extras) - {""} <= set(project(ROOT)["project"]["optional-dependencies"])
     elif "gazelab" in words:
