@@ -18,6 +18,7 @@ from .cache import CODE_VERSION
 _CONNECT_S = 10
 _WORKERS_S = 120  # so long a cluster may be without workers, as while a batch system starts them
 _POLL_S = 1
+_AHEAD = 4  # jobs sent for each of the workers' threads, so that none waits for the network
 _VERSION = f"gazelab {version('gazelab')} (code and libraries {CODE_VERSION[:12]})"
 _ALIKE = "Install the same gazelab and libraries for the scheduler and every worker as here."
 
@@ -59,7 +60,9 @@ def _outcomes(client: Any, work: bytes, jobs: Jobs) -> Iterator[Outcome]:
         # A task and not scattered data, which would be lost with the worker that holds it.
         shared = client.submit(bytes, work, pure=False)
         submit = partial(client.submit, _on_worker, _VERSION, shared, pure=False)
-        for future in sent_ahead(submit, jobs, lambda: sum(client.nthreads().values()) or 1):
+        for future in sent_ahead(
+            submit, jobs, lambda: _AHEAD * (sum(client.nthreads().values()) + 1)
+        ):
             yield _awaited(client, future)
     except KilledWorker as error:
         raise GazelabError(

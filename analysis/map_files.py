@@ -1,18 +1,21 @@
 """Saliency maps that were made elsewhere: PNG, JPEG, TIFF, NPY and MAT."""
 
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import h5py
 import numpy as np
+from PIL import Image
 from scipy.special import logsumexp
 
 from ..stimuli import InputError
 from ..stimuli.errors import some
 from ..stimuli.images import SUFFIXES
-from ..stimuli.limits import IMAGE_PIXELS
+from ..stimuli.limits import IMAGE_BYTES, IMAGE_PIXELS
 from ..stimuli.names import fold_name
 from .map_record import read_record
 from .maps import Map, checked_map, resize_map
@@ -57,8 +60,10 @@ def read_map(path: Path, shape: tuple[int, ...]) -> tuple[Map, list[str]]:
     """The map in ``path`` at the size ``shape``, and what else was done to it."""
     try:
         stored = {".npy": _npy, ".mat": _mat}.get(path.suffix.lower(), _picture)(path)
-    except InputError:
+    except (InputError, MemoryError):
         raise
+    except Image.DecompressionBombError as error:
+        raise IMAGE_PIXELS.error(path) from error
     except Exception as error:  # the decoders raise many types
         raise InputError(f"{path}: cannot be read as a map ({error}). Save it again.") from error
     values, changes = checked_map(np.squeeze(stored), f"{path}: the map"), []
@@ -112,6 +117,10 @@ def _only_matrix(path: Path, shapes: dict[str, tuple[int, ...]]) -> str:
 
 def _picture(path: Path) -> np.ndarray:
     """OpenCV decodes these, since Pillow cuts deep RGB to 8 bits."""
+    IMAGE_BYTES.check_file(path)
+    # The header gives the size before any memory is spent. Pillow cannot open every deep TIFF.
+    with warnings.catch_warnings(action="ignore"), suppress(OSError), Image.open(path) as header:
+        IMAGE_PIXELS.check(path, header.width * header.height)
     pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise ValueError("damaged, or not an image")

@@ -36,7 +36,9 @@ def scratch_folder(within: Path | None = None) -> Iterator[Path]:
         with uninterrupted():
             folder = Path(tempfile.mkdtemp(".tmp", ".gazelab-", within)).absolute()
         yield folder
-    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+    except BaseException:  # which may have come during that removal
         if folder:
             with uninterrupted():
                 shutil.rmtree(folder, ignore_errors=True)
+        raise

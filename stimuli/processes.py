@@ -6,6 +6,7 @@ They are loky's: unlike the standard library's, they do not run the user's scrip
 import os
 import signal
 import threading
+import time
 import warnings
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import BrokenExecutor, Future
@@ -39,10 +40,14 @@ def in_processes(work: Callable[..., Any], jobs: Jobs, n_cores: int) -> Generato
 
         def submit(job: bytes) -> Future[Outcome]:
             with _unseen_by_new_processes():
-                return pool.submit(_do_job, file, job)
+                future = pool.submit(_do_job, file, job)
+                # loky fails at shutdown on a job that it has not queued. It has room for ours.
+                while not (future.running() or future.done()):
+                    time.sleep(0.001)
+                return future
 
         try:
-            for future in sent_ahead(submit, jobs, lambda: n_workers):
+            for future in sent_ahead(submit, jobs, lambda: 2 * n_workers):
                 yield future.result().deliver()
         except BrokenExecutor as error:
             raise GazelabError(

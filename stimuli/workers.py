@@ -24,7 +24,6 @@ Jobs = Sequence[tuple[Any, ...]]
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
-_AHEAD = 8  # jobs sent for each worker: none waits for work, and few are held in memory
 
 
 @dataclass
@@ -72,13 +71,13 @@ def _prepared(work: bytes) -> Callable[..., Any]:
 
 
 def sent_ahead(
-    submit: Callable[[bytes], Future], jobs: Jobs, n_workers: Callable[[], int]
+    submit: Callable[[bytes], Future], jobs: Jobs, n_ahead: Callable[[], int]
 ) -> Iterator[Future]:
-    """Each job's future, in order. The next few jobs are under way by then."""
+    """Each job's future, in order. Only so many more are under way, and held in memory."""
     futures = deque[Future]()
     for job in jobs:
         futures.append(submit(cloudpickle.dumps(job)))
-        if len(futures) > _AHEAD * n_workers():
+        if len(futures) > n_ahead():
             yield futures.popleft()
     while futures:
         yield futures.popleft()
