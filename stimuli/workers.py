@@ -24,9 +24,6 @@ Jobs = Sequence[tuple[Any, ...]]
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
-_AHEAD = 8  # jobs sent for each worker: none waits for work, and few are held in memory
-
-_unpickled = lru_cache(maxsize=1)(pickle.loads)
 
 
 @dataclass
@@ -49,17 +46,13 @@ class Outcome:
 
 def do_job(work: bytes, job: bytes) -> Outcome:
     """In a worker: call a pickled function with pickled arguments, on one core."""
-    os.environ.update(ONE_THREAD)
-    cv2.setNumThreads(1)
     outcome, thread, log = Outcome(), threading.get_ident(), logging.getLogger("gazelab")
     heard = BufferingHandler(2**63)
     heard.addFilter(lambda record: record.thread == thread)  # a worker may run several jobs
     log.setLevel(logging.INFO)
     log.addHandler(heard)
     try:
-        function, arguments = _unpickled(work), pickle.loads(job)
-        threadpool_limits(1)
-        outcome.value = function(*arguments)
+        outcome.value = _prepared(work)(*pickle.loads(job))
     except Exception as error:
         error.add_note(f"In a worker:\n{traceback.format_exc()}")
         outcome.error = error
@@ -69,14 +62,22 @@ def do_job(work: bytes, job: bytes) -> Outcome:
     return outcome
 
 
+@lru_cache(maxsize=1)
+def _prepared(work: bytes) -> Callable[..., Any]:
+    os.environ.update(ONE_THREAD)
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
+    return pickle.loads(work)
+
+
 def sent_ahead(
-    submit: Callable[[bytes], Future], jobs: Jobs, n_workers: Callable[[], int]
+    submit: Callable[[bytes], Future], jobs: Jobs, n_ahead: Callable[[], int]
 ) -> Iterator[Future]:
-    """Each job's future, in order. The next few jobs are under way by then."""
+    """Each job's future, in order. Only so many more are under way, and held in memory."""
     futures = deque[Future]()
     for job in jobs:
         futures.append(submit(cloudpickle.dumps(job)))
-        if len(futures) > _AHEAD * n_workers():
+        if len(futures) > n_ahead():
             yield futures.popleft()
     while futures:
         yield futures.popleft()

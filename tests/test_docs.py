@@ -9,12 +9,14 @@ import shlex
 import shutil
 import sys
 import tomllib
+from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from gazelab.cli import app
+from gazelab.stimuli import limits
 from gazelab.stimuli.settings import Settings
 from helpers import gazelab, make_dataset
 from markdown_it import MarkdownIt
@@ -29,10 +31,11 @@ NOT_RUN = {
     r"\./run gazelab demo": "the fixture `demo` runs it, once for all pages",
     r"\./run pytest": "it is this very run",
     r"(pip|uv) (?!run)": "it needs the network, and would change this environment",
-    r"(winget|brew|sudo) ": "it installs system software",
+    r"sudo apt install": "it installs system software",
     r"(uv run .*)?python benchmarks/": "it takes minutes, or needs whole data sets",
     r"gazelab run .*--resume": "it needs a session that broke off, as in test_faults.py",
-    r"gazelab (fetch|simulate-smi)": "test_smi.py runs these on free ports",
+    r"gazelab (fetch|simulate-smi)": "they need or pose as a tracker; test_smi.py runs them",
+    r"dask |gazelab .*--scheduler": "they serve until stopped; test_cluster.py runs real ones",
     r"from psychopy.iohub import launchHubServer": "it needs a real tracker and a window",
 }
 NO_PERSON = ["--tracker", "replay", "--unattended"]
@@ -115,6 +118,8 @@ class Reader:
             Path(re.findall(r"`(\S+\.csv)`", words_before)[-1]).write_text(text, encoding="utf-8")
         else:
             assert kind == "text", f"A block of kind {kind!r} would go untested:\n{text}"
+            for line in re.findall(r"(?m)^(?:gazelab|python benchmarks).*", text):
+                check_without_running(shlex.split(line, comments=True))
 
     def command(self, line):
         words = shlex.split(line, comments=True)
@@ -179,12 +184,16 @@ def is_excused(text):
 
 def check_without_running(words):
     line = " ".join(words)
-    if "install" in words:
+    if "apt" in words:
+        assert " ".join(words[3:]) in (ROOT / "run").read_text(encoding="utf-8")
+    elif "install" in words:
         extras = ",".join(re.findall(r"\[(.+?)\]", line)).split(",")
         assert set(extras) - {""} <= set(project(ROOT)["project"]["optional-dependencies"])
     elif "gazelab" in words:
         name, *arguments = words[words.index("gazelab") + 1 :]
         CLI.commands[name].make_context(name, arguments)
+    elif words[0] == "dask":
+        import_module(f"distributed.cli.dask_{words[1]}").main.make_context("dask", words[2:])
     elif script := re.search(r"benchmarks/\w+\.py(.*)", line):
         source = (ROOT / script[0].split()[0]).read_text(encoding="utf-8")
         assert all(option in source for option in re.findall(r" (--[\w-]+)", script[1]))
@@ -203,7 +212,7 @@ def test_the_blocks_run(page, demo, tmp_path, monkeypatch, request):
         if block.type == "fence":
             reader.follow(block.info, block.content, before.content)
     if page.name == "analyst.md":
-        written = [*Path("results").glob("*.*"), *Path("predictability").glob("*.*")]
+        written = [*Path("results").glob("*.csv"), *Path("predictability").glob("*.csv")]
         assert written and [path for path in written if f"{path.name}`" not in text] == []
 
 
@@ -223,6 +232,7 @@ def resolves(link, page):
 def test_links_resolve(page):
     found = inline(page, "link_open", "image")
     links = [part.attrs.get("href") or part.attrs["src"] for part in found]
+    links += re.findall(r'<img src="(.+?)"', page.read_text(encoding="utf-8"))
     assert [link for link in links if "://" not in link and not resolves(link, page)] == []
 
 
@@ -253,3 +263,11 @@ def test_options_in_prose_exist(page):
             assert not code.startswith("gazelab "), f"There is no command {first}"
             continue
         assert set(re.findall(r"--[a-z][\w-]*", code)) <= known, code
+
+
+def test_every_limit_is_stated():
+    table = (ROOT / "docs/analyst.md").read_text(encoding="utf-8").partition("## Limits")[2]
+    known = [value for value in vars(limits).values() if isinstance(value, limits.Limit)]
+    assert (
+        known and [limit for limit in known if f" {limit.most:,} {limit.unit}" not in table] == []
+    )
