@@ -15,6 +15,7 @@ import peers
 from commands import gazelab
 from gazelab import analysis, calibration, recording, stimuli
 from gazelab.analysis.attention import attend
+from gazelab.analysis.learned.files import SHIPPED
 from gazelab.analysis.models import MODELS
 from gazelab.analysis.models.itti import itti_maps
 from gazelab.analysis.predictability import image_features
@@ -25,6 +26,7 @@ from inputs import (
     IMAGES,
     IMPORTS,
     NOTHING,
+    PAPER,
     PROTOCOLS,
     SESSIONS,
     SMI,
@@ -112,6 +114,7 @@ COMMANDS = [
     command("saliency --model gbvs", FOLDERS, again=True),
     command("predictability", STUDIES, again=True),
     command("recommend", FOLDERS, out=False, again=True),
+    command("train --model learned-fast", STUDIES),
     command("info", [*SESSIONS, *ASC], out=False),
     Case("gazelab import", IMPORTS, commands.import_file),
     command("export --format csv", STUDIES),
@@ -120,6 +123,7 @@ COMMANDS = [
 
 FUNCTIONS = [
     *(Case(f"saliency {name}", IMAGES, partial(analysis.saliency, model=name)) for name in MODELS),
+    *(Case(f"saliency {name}", IMAGES, partial(analysis.saliency, model=name)) for name in SHIPPED),
     Case("saliency itti+face", IMAGES, partial(analysis.saliency, model="itti+face")),
     Case("attend, five winners", [image.then(itti_maps) for image in IMAGES], attend),
     Case("add_centre", VIEWINGS, lambda seen: analysis.add_centre(seen.values)),
@@ -149,6 +153,11 @@ FUNCTIONS = [
     ),
     Case(
         "write_maps", FOLDERS, lambda each: analysis.write_maps(each, "itti", fresh(), cache=False)
+    ),
+    Case(
+        "train learned-fast",
+        STUDIES,
+        lambda each: analysis.train(each, fresh(), model="learned-fast"),
     ),
     _detection("adaptive"),
     _detection("ivt", pymovements=peers.pymovements_ivt),
@@ -197,6 +206,7 @@ CASES = [*COMMANDS, *FUNCTIONS]
 
 # These take minutes, and run only when they are named in full.
 ON_REQUEST = {
+    "train-a-study": command("train", [PAPER]),
     "ten-times-viewers": command("analyze", [inputs.study(10 * PAPER_VIEWERS, PAPER_IMAGES)]),
     "ten-times-images": command("analyze", [inputs.study(PAPER_VIEWERS, 10 * PAPER_IMAGES)]),
 }

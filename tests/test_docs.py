@@ -78,7 +78,7 @@ def write_stand_ins(study, text):
     if "gazelab init study" not in text:
         shutil.copytree(study, "study")
     for name in ("osie", "eyecrowd", "mit1003"):
-        make_dataset(Path(name))
+        make_dataset(Path(name), 5 if "gazelab train" in text else 3)
     Path("eyecrowd/faces.csv").write_text("image,left,top,width,height\n001.png,40,30,60,50\n")
     Path("gaze.csv").write_text("clock,gaze_h,gaze_v\n0,0.1,-0.2\n0.01,0.1,-0.2\n0.02,0.1,-0.2\n")
     Path("raw").mkdir()
@@ -203,6 +203,8 @@ def check_without_running(words):
 def test_the_blocks_run(page, demo, tmp_path, monkeypatch, request):
     if page.name in NEED_YUNET:
         monkeypatch.setenv("GAZELAB_MODELS", str(request.getfixturevalue("shared") / "models"))
+    if page.name == "learned.md":
+        request.getfixturevalue("backbones")
     monkeypatch.setenv("GAZELAB_CACHE", str(demo / "cache"))
     monkeypatch.chdir(tmp_path)
     study, text = demo / "gazelab-demo/study", page.read_text(encoding="utf-8")
