@@ -122,9 +122,11 @@ def status(study: StudyFolder) -> None:
 
 
 def require_experiment() -> None:
+    from ..experiment.display import require_graphics
     from ..stimuli.extras import require_extra
 
     require_extra("experiment", "psychopy", "Recording")
+    require_graphics()
 
 
 def _describe(study: "Study") -> None:

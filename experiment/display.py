@@ -16,6 +16,21 @@ _USUAL_RESOLUTIONS = [(1024, 768), (1280, 1024), (1680, 1050), (1920, 1080)]
 _SHAPE_TOLERANCE = 0.1
 
 
+def require_graphics() -> None:
+    """On Linux, PsychoPy's windows need libraries of the system that pip cannot install."""
+    from pyglet.lib import load_library
+
+    for name in ("X11", "GL", "GLU", "fontconfig") if sys.platform == "linux" else ():
+        try:
+            load_library(name)
+        except ImportError as error:
+            raise InputError(
+                f"Recording needs the system's library lib{name}. On Debian or Ubuntu, run:\n"
+                "  sudo apt install libgl1 libglu1-mesa libgl1-mesa-dri libglib2.0-0 fontconfig "
+                "fonts-dejavu-core"
+            ) from error
+
+
 def has_display() -> bool:
     return sys.platform != "linux" or bool(os.environ.get("DISPLAY"))
 

@@ -5,6 +5,7 @@ that class is not used: it waits for ever on a dead server, and returns errors a
 """
 
 import json
+import re
 import socket
 import subprocess
 import time
@@ -97,9 +98,10 @@ class Hub:
     def failure(self, what: str) -> TrackerError:
         lines = (self.folder / "log").read_text(errors="replace").splitlines()
         last = [line for line in lines if "Error" in line or "ERROR" in line][-3:]
-        return TrackerError(
-            "\n  ioHub: ".join([f"{what}. Check the tracker and its set-up.", *last])
-        )
+        # ioHub follows the exception that caused a failure with general complaints of its own.
+        cause = [line for line in lines if re.match(r"[\w.]+Error: ", line)][:1]
+        said = dict.fromkeys([f"{what}. Check the tracker and its set-up.", *cause, *last])
+        return TrackerError("\n  ioHub: ".join(said))
 
 
 @contextmanager

@@ -97,3 +97,11 @@ def test_the_command_uses_this_environments_pip_if_it_has_one(command, tmp_path,
     (tmp_path / "pip.py").touch()
     monkeypatch.syspath_prepend(tmp_path)
     assert command() == [sys.executable, "-m", "pip", "install", "one>=1", "two"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can lack them")
+def test_recording_without_graphics_libraries_names_their_packages():
+    blind = "import pyglet.lib as l; real = l.load_library; l.load_library = lambda n: real(n * 2)"
+    code = f"{blind}; import gazelab.cli; gazelab.cli.main()"
+    done = subprocess.run([sys.executable, "-c", code, "demo"], capture_output=True, text=True)
+    assert done.stderr.startswith("Error: Recording needs") and "apt install libgl1" in done.stderr
