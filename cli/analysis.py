@@ -85,6 +85,9 @@ def analyze(
     scheduler: Scheduler = None,
 ) -> None:
     """Compare saliency models with where people looked."""
+    from ..stimuli.interrupts import end_quietly_on_interrupt
+
+    end_quietly_on_interrupt()
     from ..analysis import analyze, write_results
     from ..analysis.gains import describe_gain
     from ..analysis.leader import best_model_lines
@@ -152,6 +155,9 @@ def saliency(
     scheduler: Scheduler = None,
 ) -> None:
     """Write a model's saliency map for each image."""
+    from ..stimuli.interrupts import end_quietly_on_interrupt
+
+    end_quietly_on_interrupt()
     from ..analysis import write_maps
     from ..recording.pages import count
 

@@ -1,12 +1,15 @@
 """Steps that Ctrl-C must neither cut in two nor leave traces of."""
 
+import _thread
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 _STOPS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
 
@@ -42,3 +45,28 @@ def scratch_folder(within: Path | None = None) -> Iterator[Path]:
             with uninterrupted():
                 shutil.rmtree(folder, ignore_errors=True)
         raise
+
+
+def end_quietly_on_interrupt() -> None:
+    """For a command: Ctrl-C ends it without a traceback, even if it comes within a library.
+
+    During an import it may turn into another error, and in a finaliser Python would drop it.
+    """
+    came: list[int] = []
+    show, show_dropped = sys.excepthook, sys.unraisablehook
+
+    def interrupt(number: int, _: object) -> None:
+        came.append(number)
+        raise KeyboardInterrupt
+
+    def dropped(what: Any) -> None:
+        if what.exc_type is not KeyboardInterrupt:
+            show_dropped(what)
+        elif threading.main_thread().is_alive():  # again, once the finaliser has ended
+            threading.Timer(0.05, _thread.interrupt_main, came[:1]).start()
+
+    for stop in _STOPS:
+        if signal.getsignal(stop) is signal.default_int_handler:
+            signal.signal(stop, interrupt)
+    sys.excepthook = lambda *error: None if came else show(*error)
+    sys.unraisablehook = dropped

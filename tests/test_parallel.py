@@ -161,3 +161,23 @@ def test_a_stopped_run_leaves_nothing(tmp_path, cache_folder, command, stop, mom
     for child in psutil.wait_procs(children, 5)[1]:
         with suppress(psutil.NoSuchProcess):
             assert child.status() == psutil.STATUS_ZOMBIE
+
+
+LIBRARIES = {
+    "another error": "try:\n    ctrl_c()\nexcept BaseException:\n    raise ImportError from None",
+    "a finaliser": "type('Figure', (), {'__del__': ctrl_c})()\nfor _ in range(99): time.sleep(0.1)",
+}
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_ctrl_c_within_a_library_ends_a_command_quietly(library):
+    program = f"""
+import signal, time
+from gazelab.stimuli.interrupts import end_quietly_on_interrupt
+signal.signal(signal.SIGINT, signal.default_int_handler)
+end_quietly_on_interrupt()
+ctrl_c = lambda *_: signal.raise_signal(signal.SIGINT)
+{LIBRARIES[library]}
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.returncode and not done.stdout + done.stderr
