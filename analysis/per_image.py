@@ -34,7 +34,7 @@ def analyze_image(job: ImageJob, store: Cache, baselines: Baselines | None) -> I
     key = (
         job.name,
         hashes,
-        job.fixations["participant"].tolist(),
+        repr(job.fixations["participant"].tolist()),  # one text is hashed far faster than many
         job.fixations[["x", "y", "duration_ms", "px_per_degree"]].to_numpy().tobytes(),
         job.faces_key,
         vars(job.marks),

@@ -21,7 +21,7 @@ Future = TypeVar("Future")
 Jobs = Sequence[tuple[Any, ...]]
 
 # Libraries read these when they are loaded, which for PyTorch is in the middle of a job.
-ONE_THREAD = dict.fromkeys(
+ONE_THREAD: dict[str, str] = dict.fromkeys(
     ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 
