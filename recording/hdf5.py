@@ -1,7 +1,8 @@
 """A recording as an HDF5 file. Journal parts and finished sessions share this layout."""
 
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -64,7 +65,7 @@ def read_parts(paths: list[Path], names: Collection[str] = COLUMNS) -> Recording
     import pandas as pd
 
     with within_memory(paths[-1]):
-        headers, parts = zip(*(read_columns(path, names) for path in paths), strict=True)
+        parts = [read_columns(path, names) for path in paths]
         tables = {}
         for name in names:
             if pieces := [part[name] for part in parts if name in part]:
@@ -75,38 +76,48 @@ def read_parts(paths: list[Path], names: Collection[str] = COLUMNS) -> Recording
                     {k: pd.array(v, "str") if v.dtype == object else v for k, v in joined.items()},
                     copy=False,
                 )
-    return Recording(headers[-1], **tables)
+    return Recording(read_header(paths[-1]), **tables)
 
 
-def read_columns(path: Path, names: Collection[str] = COLUMNS) -> tuple[Header, dict[str, Columns]]:
-    """A file's header, and those of these tables that it holds."""
-    try:
-        # Files never change once they have their name, so no lock is needed.
-        with within_memory(path), h5py.File(path, "r", locking=False) as opened:
-            file: Any = opened
-            attributes = _plain(file.attrs)
-            if attributes.get("format") != FORMAT:
-                raise InputError(f"{path}: not a gazelab session. Name a file from STUDY/sessions.")
-            if attributes["format_version"] > FORMAT_VERSION:
-                raise InputError(f"{path}: written by a newer gazelab. Upgrade to read it.")
-            stored = {name: file[name] for name in file if name in COLUMNS}
-            require_size(path, stored.values())
-            known = {f.name: attributes[f.name] for f in fields(Header) if f.name in attributes}
-            known |= {name: file["settings"][name].asstr()[()] for name in _SETTINGS}
-            header = Header(screen=Screen(**_plain(file["geometry"].attrs)), **known)
-            return header, {n: _to_columns(n, rows[()]) for n, rows in stored.items() if n in names}
-    except (FileNotFoundError, PermissionError, InputError):
-        raise
-    except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{path}: not an HDF5 session, or damaged ({error}). Copy it again, or move it away."
-        ) from error
+def read_header(path: Path) -> Header:
+    with _opened(path) as file:
+        attributes = _plain(file.attrs)
+        known = {f.name: attributes[f.name] for f in fields(Header) if f.name in attributes}
+        known |= {name: file["settings"][name].asstr()[()] for name in _SETTINGS}
+        return Header(screen=Screen(**_plain(file["geometry"].attrs)), **known)
+
+
+def read_columns(path: Path, names: Collection[str] = COLUMNS) -> dict[str, Columns]:
+    """Those of these tables that a file holds."""
+    with _opened(path) as file:
+        stored = {name: file[name] for name in file if name in COLUMNS}
+        require_size(path, stored.values())
+        return {name: _to_columns(name, rows[()]) for name, rows in stored.items() if name in names}
 
 
 def require_size(path: Path, tables: Collection[h5py.Dataset]) -> None:
     """Judge tables by their shapes, since a small file can unpack to any size."""
     GAZE_ROWS.check(path, max((table.size or 0 for table in tables), default=0))
     GAZE_BYTES.check(path, sum(table.nbytes for table in tables))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    try:
+        # Files never change once they have their name, so no lock is needed.
+        with within_memory(path), h5py.File(path, "r", locking=False) as opened:
+            file: Any = opened
+            if file.attrs.get("format") != FORMAT:
+                raise InputError(f"{path}: not a gazelab session. Name a file from STUDY/sessions.")
+            if file.attrs["format_version"] > FORMAT_VERSION:
+                raise InputError(f"{path}: written by a newer gazelab. Upgrade to read it.")
+            yield file
+    except (FileNotFoundError, PermissionError, InputError):
+        raise
+    except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{path}: not an HDF5 session, or damaged ({error}). Copy it again, or move it away."
+        ) from error
 
 
 def _plain(attributes: Any) -> dict[str, Any]:

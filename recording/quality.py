@@ -43,11 +43,10 @@ def measured_rate_hz(t_ms: ArrayLike) -> float | None:
     if not (forward := steps[steps > 0]).size:
         return None
     repeats = np.diff(np.flatnonzero(np.r_[True, steps != 0, True]))
-    # In whole milliseconds, stamps come twice at 2000 Hz unless a sample is lost, and now and
-    # then at 1200 Hz.
-    usual = np.quantile(repeats, 0.75, method="higher")
-    per_stamp = usual if usual > 1 else repeats.mean()
-    return round(float(1000 * per_stamp / forward[forward < 1.6 * np.median(forward)].mean()), 1)
+    step_ms = forward[forward < 1.6 * np.median(forward)].mean()
+    # At 2000 Hz whole milliseconds come twice, and a single one means that a sample was lost.
+    paired = step_ms == 1 and (repeats == 2).mean() > 0.3
+    return round(float(1000 / step_ms * (2 if paired else repeats.mean())), 1)
 
 
 def share_lost(n_seen: Floats | float, span_ms: Floats | float, rate_hz: float) -> Floats:

@@ -58,7 +58,7 @@ def staged(folder: Path) -> Iterator[Path]:
     A file that is there already stays, and must have the same content.
     """
     if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Name a folder.")
+        raise InputError(f"{folder} is a file. Name a new folder.")
     # A folder that exists stays, since it may be a drive, a link or someone's working folder.
     home = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     hidden, moves = home / f".{uuid4().hex}.tmp", []

@@ -210,3 +210,10 @@ def test_a_validity_that_may_be_a_condition_is_asked_about(load):
     assert load(content, columns={"valid": "validity"}).samples["left_x_px"].count() == 3
     with pytest.raises(InputError, match=r"line 2: validity '0\.9' is none of"):
         load("t,x_px,y_px,validity\n0,400,300,0.9\n4,400,300,1\n")
+
+
+@pytest.mark.parametrize(("rate_hz", "tick_ms"), [(120, 15.625), (600, 1), (1200, 1), (2000, 1)])
+def test_the_rate_is_measured_on_a_coarse_clock(load, rate_hz, tick_ms):
+    stamps = np.arange(600) * 1000 / rate_hz // tick_ms * tick_ms
+    found = load(text("time_ms|x_px|y_px", [[t, 400, 300] for t in stamps.tolist()]))
+    assert found.rate_hz == pytest.approx(rate_hz, rel=0.005)
