@@ -115,6 +115,7 @@ class EyeSetup:
             onset_ms = rig.screens.show(target(x_px, y_px, self._screen))
             recorder.tracker.target_shown(x_px, y_px)
             recorder.collect_until(onset_ms + target_ms + _LATENCY_MS)
+            recorder.collect()  # or a stall of our own would count as the tracker's data loss
             shown.append((onset_ms, onset_ms + target_ms, x_px, y_px))
             batches.append(recorder.samples_since(onset_ms))
         recorder.stop()
