@@ -23,8 +23,13 @@ from .errors import GazelabError
 from .interrupts import scratch_folder, uninterrupted
 from .workers import ONE_THREAD, Jobs, Outcome, do_job, sent_ahead
 
-# A user's own select.py or random.py in the working folder must not be imported.
-_ENVIRONMENT = ONE_THREAD | {"PYTHONSAFEPATH": "1"}
+_ENVIRONMENT = ONE_THREAD | {
+    # A user's own select.py or random.py in the working folder must not be imported.
+    "PYTHONSAFEPATH": "1",
+    # Linux keeps an image's freed arrays for the next, which saves thousands of page faults.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
+}
 
 
 def in_processes(work: Callable[..., Any], jobs: Jobs, n_cores: int) -> Generator[Any]:
