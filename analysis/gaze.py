@@ -48,10 +48,7 @@ def prepare_gaze(
     fixated_share: float | None = None,
 ) -> Gaze:
     """Do once what the scores of every map share. The arguments are those of ``score``."""
-    rows, columns, given = fixated_pixels(x, y, shape, weights)
-    if not given.sum() > 0:
-        raise InputError("There are no fixations to score against. Give at least one.")
-    shares = given / given.sum()
+    rows, columns, shares = fixation_shares(x, y, shape, weights)
     density = gaze_map(x, y, shape, sigma_px, shares).ravel()
     other_pixels = bits = None
     if other_fixations is not None:
@@ -71,6 +68,16 @@ def prepare_gaze(
         bits = bits_over_uniform(prior[*cells], 0, float(prior.mean(dtype=float)))
     region = fixated_region(density, fixated_share)
     return Gaze(rows * shape[1] + columns, shares, density, other_pixels, bits, region)
+
+
+def fixation_shares(
+    x: ArrayLike, y: ArrayLike, shape: tuple[int, ...], weights: ArrayLike | None
+) -> tuple[Indices, Indices, Floats]:
+    """Each fixation's row, column and share of the weight."""
+    rows, columns, given = fixated_pixels(x, y, shape, weights)
+    if not given.sum() > 0:
+        raise InputError("There are no fixations to score against. Give at least one.")
+    return rows, columns, given / given.sum()
 
 
 def fixated_region(density: Floats, share: float | None) -> Mask | None:

@@ -6,14 +6,21 @@ about saliency models?", and are spelled out in docs/scores.md.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from operator import methodcaller
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..stimuli import InputError
 from ..stimuli.geometry import Floats
-from .gaze import UNIFORM_SHARE, Gaze, bits_over_uniform, prepare_gaze, scaled_to_mean
+from .gaze import (
+    UNIFORM_SHARE,
+    Gaze,
+    bits_over_uniform,
+    fixation_shares,
+    prepare_gaze,
+    scaled_to_mean,
+)
 from .maps import Map, checked_map
 
 _EPSILON = 2.2204e-16
@@ -37,16 +44,7 @@ class Comparison:
         self.per_fixation = dict(self._per_fixation())
 
     def roc(self) -> tuple[Floats, Floats]:
-        """False and true positive rates at the curve's corners. Ties make a sloping line."""
-        levels, hits = falling_levels(self.at_fixations, self.gaze.weights)
-        above, at_least = (self.share_from(levels, side) for side in ("right", "left"))
-        false = np.column_stack([above, at_least]).ravel()
-        true = np.column_stack([np.r_[0, hits[:-1]], hits]).ravel()
-        return np.r_[0, false, 1], np.r_[0, true, 1]
-
-    def share_from(self, levels: Map, side: Literal["left", "right"]) -> Floats:
-        """The share of pixels above each level; from the ``left``, those at it count too."""
-        return 1 - self.sorted.searchsorted(levels, side) / self.values.size
+        return _roc(self.at_fixations, self.gaze.weights, self.sorted)
 
     def auc_judd(self) -> float:
         levels, hits = falling_levels(self.at_fixations, self.gaze.weights)
@@ -181,7 +179,17 @@ def roc_curve(
 ) -> tuple[Floats, Floats]:
     """False and true positive rates of the curve whose area is ``auc``."""
     values = checked_map(saliency_map)
-    return Comparison(values, prepare_gaze(x, y, values.shape, 1, weights)).roc()
+    rows, columns, shares = fixation_shares(x, y, values.shape, weights)
+    return _roc(values[rows, columns], shares, np.sort(values, axis=None))
+
+
+def _roc(at_fixations: Map, weights: Floats, among_sorted: Map) -> tuple[Floats, Floats]:
+    """False and true positive rates at the curve's corners. Ties make a sloping line."""
+    levels, hits = falling_levels(at_fixations, weights)
+    below = [among_sorted.searchsorted(levels, side) for side in ("right", "left")]
+    false = 1 - np.column_stack(below).ravel() / among_sorted.size
+    true = np.column_stack([np.r_[0, hits[:-1]], hits]).ravel()
+    return np.r_[0, false, 1], np.r_[0, true, 1]
 
 
 def falling_levels(at_fixations: Map, weights: Floats) -> tuple[Map, Floats]:
