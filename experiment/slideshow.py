@@ -198,12 +198,13 @@ class Slideshow:
             start_ms + (_BLANK_MS if kind == "none" else self._protocol.cross_ms)
         )
         while not self._screens.escape_pressed():
+            asked_ms = now_ms()  # before the fetch, so that a stall cannot empty the window
             recorder.collect()
             if now_ms() - recorder.last_sample_ms > min(_SILENCE_MS, now_ms() - start_ms):
                 return math.nan, _SILENCE
             if kind == "none":
                 return math.nan, None
-            samples = recorder.samples_since(now_ms() - _STEADY_MS)
+            samples = recorder.samples_since(asked_ms - _STEADY_MS)
             drift_deg = gaze_error_deg(samples, recorder.eye, centre, screen)
             if kind == "cross" or not check or drift_deg <= self._protocol.drift_limit_deg:
                 return drift_deg, None
