@@ -110,9 +110,8 @@ def train(
         "cross_validated": gains[["source", "score", "after"]].round(4).to_numpy().tolist(),
     }
     known = start.read()
-    kept = slice(
-        0 if from_scratch else None
-    )  # an adapted readout has still seen the earlier images
+    # An adapted readout has still seen the earlier images.
+    kept = slice(0 if from_scratch else None)
     record = known.record.model_copy(update={"history": [*known.record.history[kept], provenance]})
     hashes = np.concatenate([known.hashes[kept], fitted.hashes])
     out.parent.mkdir(parents=True, exist_ok=True)
