@@ -38,7 +38,7 @@ def _code_version(*patterns: str) -> str:
 
 # Taken now, while the files are those that were imported. Maps outlast changes to other code.
 CODE_VERSION = _code_version("**/*.py")
-MAP_CODE_VERSION = _code_version("models/*.py", "learned/*.py", "maps.py", "faces.py")
+MAP_CODE_VERSION = _code_version("models/**/*.py", "learned/*.py", "maps.py", "faces.py")
 
 
 def _pickled(key: str, make: Callable[[], object]) -> bytes:

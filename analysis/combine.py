@@ -78,7 +78,10 @@ def predict(rgb: RGB, method: Method, cache: Cache) -> Map:
     run = partial(model.predict, **dict(method.parameters))
     cache = cache if model.worth_caching else NO_CACHE
     what = method.file.key if method.file else method.plain.name
-    return _as_given(cache.of_image(rgb, what, run), rgb.shape, method)
+    values = checked_map(cache.of_image(rgb, what, run), f"The map of {method.model}")
+    if model.density and values.min() <= 0:
+        raise InputError(f"{method.model} is registered as a density, but is not above zero.")
+    return _as_given(values, rgb.shape, method)
 
 
 def _as_given(values: Map, shape: tuple[int, ...], method: Method) -> Map:

@@ -139,7 +139,8 @@ def parse_method(name: str, own: Mapping[str, Method] = {}, labels: Collection[s
             raise InputError(f"{path}: its name is taken. Give it another, as in mine={path}.")
         method = Method(first, file=ModelFile.at(Path(path).expanduser()))
     else:
-        raise InputError(f"There is no model {first!r}. {suggestion(model, [*_NAMES, *own])}")
+        remedy = suggestion(model, [*_NAMES, *own])
+        raise InputError(f"There is no model {first!r}, and no trained model's file. {remedy}")
     additions = tuple(_addition(text, first, labels) for text in rest)
     if len({added.kind in _FACES or added.kind for added in additions}) < len(additions):
         raise InputError(f"{name!r} adds faces, an area or the centre twice. Add each once.")
@@ -175,7 +176,11 @@ def _declared(entry: str) -> Method:
             f"{entry!r} cannot be used. Write NAME=DIR or NAME=FILE, with a name of your own in "
             "letters, digits and hyphens."
         )
-    if _leading_file(place) == place:
+    if (path := _leading_file(place)) and path != place:
+        raise InputError(
+            f"{entry!r} cannot be used. List both {name}={path} and {name}{place[len(path) :]}."
+        )
+    if path:
         return Method(name, file=ModelFile.at(Path(place).expanduser()))
     return Method(name, folder=Path(place).expanduser())
 

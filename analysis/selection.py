@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..recording import Source
@@ -13,6 +14,8 @@ from ..stimuli.study import STUDY_FILE
 from .areas.boxes import usable
 from .combine import MAX_SIDE_PX
 from .jobs import ImageResult
+
+_ODD_CENTRE_AUC = 0.4  # free viewing gives 0.7 to 0.8
 
 
 def select(source: Source, include_early: bool) -> tuple[pd.DataFrame, list[str]]:
@@ -41,6 +44,12 @@ def select(source: Source, include_early: bool) -> tuple[pd.DataFrame, list[str]
 
 def image_notes(images: list[ImageResult]) -> list[str]:
     notes = _unavailable(images) + _map_changes(images)
+    if (auc := np.mean([image.scores["centre"]["auc"] for image in images])) < _ODD_CENTRE_AUC:
+        notes.append(
+            f"Gaze avoids the images' centres (centre has an AUC of {auc:.2f}), which is unusual. "
+            "Look at the heat maps. If they are off, check the positions' unit and origin, and "
+            "where the images lay on the screen."
+        )
     if reduced := [image.name for image in images if max(image.shape) > MAX_SIDE_PX]:
         notes.append(
             f"{len(reduced)} images were reduced to {MAX_SIDE_PX} pixels: {some(reduced)}."

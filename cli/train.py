@@ -44,7 +44,7 @@ def train(
     )
     print_notes(done.provenance, done.notes)
     print(f"Cross-validated means, before ({model}) and after, with the gain's 95% interval:")
-    print(done.gains.to_string(index=False, float_format="{:.3f}".format, na_rep="-"))
+    print(done.gains.to_string(index=False, float_format="{:z.3f}".format, na_rep="-"))
     for row in done.gains[done.gains["score"] == "ig"].to_dict("records"):
         if row["low"] > 0:
             verdict = f"the new model predicts unseen images better than {model}."

@@ -99,9 +99,10 @@ class EyeSetup:
     def measure_drift(self, phase: int) -> None:
         self._rig.prompts.message(self._rig.settings.texts.validation)
         points, _ = self.validate(phase, DRIFT)
-        log.info(
-            "Drift in phase %d: %s", phase, Quality.of(points[points["eye"] == self._recorder.eye])
-        )
+        own = points[points["eye"] == self._recorder.eye]
+        log.info("Drift in phase %d: %s", phase, Quality.of(own))
+        if problems := limit_problems(own, self._rig.settings.calibration):
+            log.warning("Not good: %s.", ", ".join(problems))
 
     def validate(self, phase: int, purpose: str) -> tuple[pd.DataFrame, bool]:
         """Show targets and store what each eye did. Also says whether the eyes are averaged."""

@@ -73,13 +73,15 @@ def _check_set_up(rig: Rig, n_images: int, *, resuming: bool) -> None:
     header, screen = rig.recorder.header, rig.screens.screen
     log.info("Set-up")
     rig.prompts.message(
-        "Operator: is this right?\n\n"
+        "Operator: is this right? If not, press Esc and end the session.\n\n"
         f"{'Resuming' if resuming else 'Participant'} {header.participant}, "
         f"{count(n_images, 'image')} to show\n"
         f"Tracker: {header.tracker_model}{' (not real gaze)' if header.simulated else ''}\n"
         f"Screen: {screen.width_cm:g} × {screen.height_cm:g} cm, "
         f"{screen.width_px} × {screen.height_px} pixels\n"
-        f"Eyes {screen.distance_cm:g} cm from the screen",
+        f"Eyes {screen.distance_cm:g} cm from the screen"
+        + "\nThe pointer stands in for gaze: move it onto each dot."
+        * rig.recorder.tracker.shows_pointer,
         operator=True,
     )
 

@@ -5,9 +5,10 @@ import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
-from ..calibration.reports import write_session_report
+from ..calibration.reports import concerns, write_session_report
 from ..recording.journal import RESERVE_BYTES, Journal, session_path
 from ..recording.pages import count
+from ..recording.quality import SessionQuality
 from ..stimuli import GazelabError, InputError, Plan, Study, load_study, plan_session
 from ..stimuli.imageset import check_images
 from ..stimuli.interrupts import uninterrupted
@@ -113,8 +114,11 @@ def _check_screen(study: Study, unattended: bool) -> None:
 
 def _report(journal: Journal) -> None:
     if recording := journal.recording:
-        counts = count(len(recording.trials), "trial")
+        quality = SessionQuality.of(recording)
+        counts = f"{quality.n_trials} of {count(quality.n_planned, 'image')}"
         counts += ", " + count(len(recording.fixations), "fixation")
         ending = "" if recording.header.complete else ". It is unfinished: --resume goes on"
         log.info("Saved %s: %s%s", journal.path, counts, ending)
+        for concern in concerns(recording):
+            log.warning(concern)
         log.info("Quality report: %s", write_session_report(journal.path, recording))

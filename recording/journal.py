@@ -64,6 +64,8 @@ def read_session(path: Path | str, *, gaze: bool = True) -> Recording:
     if not path.is_file():
         if pending:
             return pending if gaze else replace(pending, **{name: table(name) for name in _GAZE})
+        if path.is_dir():
+            raise InputError(f"{path}: a folder. Name a file; for a study, use gazelab status.")
         raise InputError(
             f"{path}: no such file. Check the path; sessions are named STUDY/sessions/ID.h5."
         )

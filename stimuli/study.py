@@ -60,7 +60,8 @@ def load_study(folder: Path | str) -> Study:
     path = folder / STUDY_FILE
     if not path.is_file():
         raise InputError(
-            f"{path}: no such file. Make a study with: gazelab init STUDY --images DIR"
+            f"{path}: no such file. Check the folder's name, or make a study with: "
+            "gazelab init STUDY --images DIR"
         )
     text = read_text(path, SETTINGS_BYTES)
     return Study(folder, text, parse_settings(text, path))

@@ -181,3 +181,14 @@ def test_bad_boxes_are_refused(dataset, row, message):
     (dataset / "boxes.csv").write_text(f"image,left,top,width,height\n{row}\n")
     with pytest.raises(InputError, match=message):
         run(dataset)
+
+
+def test_gaze_that_avoids_the_centre_gets_a_note(dataset):
+    def noted():
+        notes = analyze(dataset, models="centre", px_per_degree=20, pictures=False).notes
+        return any("check the positions' unit" in note for note in notes)
+
+    assert not noted()
+    rows = pd.read_csv(dataset / "fixations.csv")
+    rows.assign(x=rows["x"] / 8).to_csv(dataset / "fixations.csv", index=False)
+    assert noted()

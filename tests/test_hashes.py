@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 import pytest
-from gazelab.analysis.learned.folds import assign_folds
+from gazelab.analysis.learned.folds import assign_folds, may_see
 from gazelab.analysis.learned.hashes import groups, image_hashes, nearest
 from gazelab.stimuli import InputError
 from helpers import picture
@@ -44,6 +44,8 @@ CHANGES = {
     "grey": ImageOps.grayscale,
     "mirrored": ImageOps.mirror,
     "lighter": lambda image: image.point(lambda level: 255 * (level / 255) ** 0.6),
+    "cropped to 16:9": lambda image: ImageOps.fit(image, (640, 360)),
+    "cropped square": lambda image: ImageOps.fit(image, (300, 300)),
     "cropped a little": lambda image: ImageOps.crop(image, image.height // 50),
 }
 
@@ -72,19 +74,29 @@ def test_other_pictures_are_not_known():
     seed=st.integers(0, 99),
 )
 def test_copies_share_a_fold_and_earlier_folds_are_kept(shown, earlier, seed):
-    folds = assign_folds(OTHERS[shown], [earlier.get(n) for n in shown], 5, seed)
+    folds = assign_folds(groups(OTHERS[shown]), [earlier.get(n) for n in shown], 5, seed)
     fold_of = dict(zip(shown, folds, strict=True))
     assert [fold_of[n] for n in shown] == list(folds)
     assert all(fold_of.get(n, fold) == fold for n, fold in earlier.items())
     assert set(folds) <= set(range(5))
 
 
+def test_copies_that_earlier_folds_parted_train_neither():
+    group_of = np.array([0, 0, 1, 2, 3, 4])
+    folds = assign_folds(group_of, [0, 3, 1, 1, 1, 1], 5, 0)
+    assert [list(may_see(fold, folds, group_of)[:2]) for fold in (0, 3, 1)] == [
+        [0, 0],
+        [0, 0],
+        [1, 1],
+    ]
+
+
 def test_folds_are_even_and_follow_the_seed():
-    first, again, other = (assign_folds(OTHERS, [None] * 20, 5, seed) for seed in (0, 0, 1))
+    first, again, other = (assign_folds(np.arange(20), [None] * 20, 5, seed) for seed in (0, 0, 1))
     assert np.bincount(first).tolist() == [4] * 5
     assert list(first) == list(again) != list(other)
 
 
 def test_copies_do_not_count_as_enough_images():
-    with pytest.raises(InputError, match="Among these 6 images.* there are 2"):
-        assign_folds(OTHERS[[0, 1] * 3], [None] * 6, 5, 0)
+    with pytest.raises(InputError, match=r"Among these 6 images.* there are 2"):
+        assign_folds(groups(OTHERS[[0, 1] * 3]), [None] * 6, 5, 0)

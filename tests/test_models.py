@@ -272,3 +272,15 @@ def test_models_without_a_reference_predict_fixations(shared, model):
         own = fixations[fixations["image"] == f"{name}.jpg"]
         nss.append(score(saliency(rgb, model), own["x"], own["y"], sigma_px=35)["nss"])
     assert np.mean(nss) > 0.8
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [(np.full((4, 4), np.nan), "holds NaN"), (np.ones((4, 4, 3)), "shape"), (-np.eye(4), "zero")],
+)
+def test_a_new_models_bad_map_is_refused(values, message, monkeypatch):
+    from gazelab.analysis import models
+
+    monkeypatch.setitem(models.MODELS, "new", models.Model(lambda rgb: values, density=True))
+    with pytest.raises(ValueError, match=f"new .*{message}"):
+        saliency(np.zeros((40, 40, 3), np.uint8), "new")

@@ -124,9 +124,13 @@ def test_status_reports_and_methods_give_the_same_figures(recorded, tmp_path):
         "0.10°",
         "12.5%",
         "0",
+        "3",
     ]
     page = (recorded / "sessions/p1.html").read_text(encoding="utf-8")
     assert "accuracy 0.80°, precision 0.10° RMS and 0.20° SD" in page and "12.5%" in page
+    for concern in ("1.00° after calibration", "1.00° at the end", "not measured at the end"):
+        assert f"{concern}: 2 images." in page
+    assert "over a frame: 1 (400 to 400 ms)" in page
     assert "Not accepted" in page and "&lt;b&gt;dim" in page and "<b>dim" not in page
     edit(recorded, participants='["p2"]')
     gazelab("analyze", recorded, "--out", tmp_path / "out", "--models", "centre")

@@ -20,8 +20,8 @@ from ..scores import Comparison
 from .backbones import Backbone, load_weights, one_thread
 from .files import ModelFile, State
 from .fitting import ADAPTING, FROM_SCRATCH, Example, Recipe, fit, make_example, untrained
-from .folds import assign_folds
-from .hashes import Hashes, image_hashes
+from .folds import assign_folds, may_see
+from .hashes import Hashes, groups, image_hashes
 from .prediction import backbone_of, density, mean_density, restored
 
 STAGES = ("before", "after")
@@ -45,7 +45,8 @@ def fit_folds(jobs: list[ImageJob], start: ModelFile, anew: bool, seed: int, roo
     recipe, n_folds = FROM_SCRATCH if anew else ADAPTING, known.record.n_folds
     hashes = np.stack(for_each_image(_hashes, [(job.path,) for job in jobs], "Hashing"))
     earlier = [known.fold_of(own) for own in hashes]
-    folds = assign_folds(hashes, [None] * len(jobs) if anew else earlier, n_folds, seed)
+    group_of = groups(hashes)
+    folds = assign_folds(group_of, [None] * len(jobs) if anew else earlier, n_folds, seed)
 
     _require_room(room, len(jobs) * (1 + recipe.mirrored), backbone)
     load_weights(backbone)  # any download happens once, and here
@@ -55,7 +56,7 @@ def fit_folds(jobs: list[ImageJob], start: ModelFile, anew: bool, seed: int, roo
 
     tasks = []
     for number, state in enumerate(known.states):
-        others = list(compress(examples, folds != number % n_folds))
+        others = list(compress(examples, may_see(number % n_folds, folds, group_of)))
         own_seed = seed * len(known.states) + number
         tasks.append((untrained(others, backbone, own_seed) if anew else state, others, own_seed))
     work = partial(fit, backbone=backbone, recipe=recipe)

@@ -17,7 +17,7 @@ from ...stimuli.files import whole_file
 from ...stimuli.images import RGB
 from ...stimuli.limits import READOUT_BYTES
 from ..maps import Indices, Map
-from .hashes import LENGTH, Hashes, image_hashes, nearest
+from .hashes import SHAPE, Hashes, image_hashes, nearest
 
 SUFFIX = ".safetensors"
 SHIPPED = {name: Path(__file__).with_name(name + SUFFIX) for name in ("learned", "learned-fast")}
@@ -130,7 +130,7 @@ def _read(file: ModelFile) -> Readouts:
         if record.format > FORMAT:
             raise InputError(f"{file.path}: written by a newer gazelab. Upgrade to read it.")
         folds = arrays.pop("folds").astype(np.intp)
-        hashes = arrays.pop("hashes").reshape(len(folds), 2, LENGTH)
+        hashes = arrays.pop("hashes").reshape(len(folds), *SHAPE)
         states: dict[int, State] = {}
         for key, values in arrays.items():
             number, name = key.split(".", 1)

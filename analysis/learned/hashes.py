@@ -1,4 +1,4 @@
-"""Perceptual hashes, which know a picture again in another size, encoding or mirror image."""
+"""Perceptual hashes, which know a picture again in another size, shape or encoding."""
 
 import cv2
 import numpy as np
@@ -13,31 +13,40 @@ from ..maps import Indices
 Hashes = NDArray[np.int8]
 
 _WAVES, _SIDE_PX, _SKETCH_PX = 12, 64, 256
-LENGTH = _WAVES**2
+SHAPE = (4, _WAVES**2)  # of one image's hashes
 _MIRRORED = np.tile((-1) ** np.arange(_WAVES), _WAVES)
 _FREQUENCY = np.linalg.norm(np.indices((_WAVES, _WAVES)), axis=0)
 _NOISE = 8  # smaller coefficients are round-off or compression
 _EVEN = 20  # outweighs the waves that compression leaves, but not those of a photograph
 _BORDER_LEVELS = 24
+_STRIP = 2  # its length over its breadth
 # Copies lie above 0.8. A false match costs only the mean of all readouts, so the line is low.
 _SAME = 0.55
-_BLOCK = 512
+_BLOCK = 128
 
 
 def image_hashes(rgb: RGB) -> Hashes:
-    """Two rows: of the whole image, and of what lies within any even border."""
-    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    sketch = resize(np.asarray(grey, np.uint8), _SKETCH_PX, _SKETCH_PX)
+    """Of the whole image, of what lies within any even border, and of two central strips.
+
+    A central crop to other proportions keeps the whole width or height, and so one of the strips.
+    """
+    grey = np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.uint8)
+    sketch = resize(grey, _SKETCH_PX, _SKETCH_PX)
     busy = np.abs(sketch.astype(np.int16) - sketch[0, 0]) > _BORDER_LEVELS
     left, top, width, height = cv2.boundingRect(busy.astype(np.uint8))
     inner = sketch[top : top + height, left : left + width] if busy.any() else sketch
-    return np.stack([_hash(sketch), _hash(inner)])
+    wide = grey.shape[1] / grey.shape[0]
+    strips = sketch[_middle(wide / _STRIP)], sketch[:, _middle(1 / wide / _STRIP)]
+    return np.stack([_hash(part) for part in (sketch, inner, *strips)])
 
 
 def nearest(hashes: Hashes, known: Hashes) -> int | None:
-    """Which of the ``known`` images, (n, 2, LENGTH), shows the same picture, if any does."""
+    """Which of the ``known`` images shows the same picture, if any does."""
     alike = _likeness(hashes[None], known)[0]
-    return int(alike.argmax()) if alike.size and alike.max() >= _SAME else None
+    if not (same := np.flatnonzero(alike >= _SAME)).size:
+        return None
+    # Parts of two pictures may both be plain sky, so the whole has a say too.
+    return int(same[np.argmax(alike[same] + _likeness(hashes[None, :1], known[same, :1])[0])])
 
 
 def groups(hashes: Hashes) -> Indices:
@@ -45,6 +54,11 @@ def groups(hashes: Hashes) -> Indices:
     starts = range(0, len(hashes), _BLOCK)
     same = [csr_array(_likeness(hashes[at : at + _BLOCK], hashes) >= _SAME) for at in starts]
     return connected_components(vstack(same), directed=False)[1]
+
+
+def _middle(share: float) -> slice:
+    margin = round(_SKETCH_PX * (1 - np.clip(share, 1 / 16, 1)) / 2)
+    return slice(margin, _SKETCH_PX - margin)
 
 
 def _hash(grey: NDArray[np.uint8]) -> Hashes:
@@ -60,7 +74,7 @@ def _hash(grey: NDArray[np.uint8]) -> Hashes:
 def _likeness(these: Hashes, those: Hashes) -> Floats:
     """For each pair of images, the highest cosine between their hashes, mirrored or not."""
     ours, theirs = _unit(np.concatenate([these, these * _MIRRORED], axis=1)), _unit(those)
-    cosines = ours.reshape(-1, LENGTH) @ theirs.reshape(-1, LENGTH).T
+    cosines = ours.reshape(-1, SHAPE[1]) @ theirs.reshape(-1, SHAPE[1]).T
     return cosines.reshape(*ours.shape[:2], *theirs.shape[:2]).max(axis=(1, 3))
 
 

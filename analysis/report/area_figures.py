@@ -50,7 +50,7 @@ def _dwell(summary: pd.DataFrame) -> Chart:
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.locator_params("x", nbins=6, steps=[1, 2, 5, 10])
     figure.legend(loc="outside upper center", ncols=3)
-    return chart("dwell", "Gaze on faces and other areas. A line is a 95% interval.", figure)
+    return chart("dwell", f"Gaze on faces and other areas. {_about_lines(low)}", figure)
 
 
 @styled
@@ -86,7 +86,7 @@ def _groups(auc: pd.DataFrame, name: str) -> Chart:
     axes.set_xlabel(f"AUC, {first['group']} less {first['other']}")
     caption = (
         f"AUC on images “{first['group']}” ({first['n_images']}) less that on "
-        f"“{first['other']}” ({first['n_other']}). A line is a 95% interval."
+        f"“{first['other']}” ({first['n_other']}). {_about_lines(auc['low'])}"
     )
     return chart(name, caption, figure)
 
@@ -101,3 +101,7 @@ def _shared(summary: pd.DataFrame) -> Chart:
     figure.legend(loc="outside upper center", ncols=2)
     caption = "Peak regions that each model shares with the gaze map. A line is a 95% interval."
     return chart("shared_regions", caption, figure)
+
+
+def _about_lines(low: pd.Series) -> str:
+    return "A line is a 95% interval." if low.notna().any() else "Too few images for intervals."

@@ -89,7 +89,8 @@ def _against_centre(standing: Standing) -> Chart:
 def _roc_curves(roc: pd.DataFrame, mean_auc: pd.Series) -> Chart:
     figure, (axes,) = new_figure(size_in=(7, max(4.2, 0.2 * len(mean_auc) + 0.6)))
     styles = cycle(product(["-", "--", "-.", ":"], COLOURS))
-    for (model, auc), (dashes, colour) in zip(mean_auc.items(), styles, strict=False):
+    for model, auc in mean_auc.items():
+        dashes, colour = ("-", GREY) if model == "centre" else next(styles)
         label = f"{model} ({auc:.3f})"
         axes.plot(roc["false_positive_rate"], roc[model], dashes, color=colour, label=label)
     axes.plot([0, 1], [0, 1], label="chance", **GUIDE)

@@ -11,7 +11,13 @@ from .smi import SmiTracker
 
 TRACKERS: dict[str, type[Tracker]] = {
     kind.name: kind
-    for kind in (SmiTracker, EyeLinkTracker, IoHubTracker, MouseTracker, ReplayTracker)
+    for kind in (
+        SmiTracker,
+        EyeLinkTracker,
+        IoHubTracker,
+        MouseTracker,
+        ReplayTracker,
+    )
 }
 
 
