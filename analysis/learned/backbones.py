@@ -27,6 +27,7 @@ class Backbone:
     channels: int
     cell_px: int
     n_cells: int
+    prepare: Callable[[dict[str, Tensor]], dict[str, Tensor]] = dict
 
     def grid(self, shape: tuple[int, ...]) -> tuple[int, int]:
         zoom = (self.n_cells / (shape[0] * shape[1])) ** 0.5
@@ -36,7 +37,7 @@ class Backbone:
         """(rows, columns, channels), in the half precision that training keeps on disk."""
         rows, columns = self.grid(rgb.shape)
         pixels = torch.from_numpy(resize(rgb, columns * self.cell_px, rows * self.cell_px))
-        pixels = (pixels.float() / 255 - torch.tensor(_MEAN)) / torch.tensor(_SPREAD)
+        pixels = pixels.float().div_(255).sub_(torch.tensor(_MEAN)).div_(torch.tensor(_SPREAD))
         return self.network(
             load_weights(self), pixels[None].permute(0, 3, 1, 2).to(device())
         ).half()
@@ -60,6 +61,7 @@ BACKBONES = {
             mobilenet.CHANNELS,
             cell_px=16,
             n_cells=18 * 24,
+            prepare=mobilenet.folded,
         ),
     )
 }
@@ -75,7 +77,7 @@ def load_weights(backbone: Backbone) -> dict[str, Tensor]:
             f"Get {_FILE} from https://huggingface.co/{backbone.repository}, save it as "
             f"FOLDER/{backbone.repository}/{_FILE}, and set {FOLDER_VARIABLE} to that FOLDER."
         ) from error
-    return load_file(path, str(device()))
+    return backbone.prepare(load_file(path, str(device())))
 
 
 def device() -> torch.device:

@@ -27,7 +27,8 @@ def dino(weights: Mapping[str, Tensor], pixels: Tensor) -> Tensor:
     square = places[1:].T.unflatten(1, (math.isqrt(len(places)), -1))
     patches = patches + F.interpolate(square[None], grid, mode="bicubic")
     tokens = torch.cat([weights["embeddings.cls_token"][0] + places[:1], patches[0].flatten(1).T])
-    read, attention = [], []
+    # One array serves every block: fresh memory of this size costs more than the GELU does.
+    read, attention, wide = [], [], tokens.new_empty(len(tokens), 4 * _WIDTH)
     for number in range(_BLOCKS):
         at = f"encoder.layer.{number}"
         normed = F.layer_norm(tokens, (_WIDTH,), *layer(f"{at}.norm1"), eps=1e-6)
@@ -40,11 +41,12 @@ def dino(weights: Mapping[str, Tensor], pixels: Tensor) -> Tensor:
         attention.append(_class_attention(query[0], key[0]))
         mixed = F.scaled_dot_product_attention(query, key, value)[0].transpose(0, 1).flatten(1)
         mixed = F.linear(mixed, *layer(f"{at}.attention.output.dense"))
-        tokens = tokens.addcmul(mixed, weights[f"{at}.layer_scale1.lambda1"])
+        tokens.addcmul_(mixed, weights[f"{at}.layer_scale1.lambda1"])
         normed = F.layer_norm(tokens, (_WIDTH,), *layer(f"{at}.norm2"), eps=1e-6)
-        wide = F.gelu(F.linear(normed, *layer(f"{at}.mlp.fc1")))
+        weight, bias = layer(f"{at}.mlp.fc1")
+        torch.ops.aten.gelu_(torch.addmm(bias, normed, weight.T, out=wide))
         narrow = F.linear(wide, *layer(f"{at}.mlp.fc2"))
-        tokens = tokens.addcmul(narrow, weights[f"{at}.layer_scale2.lambda1"])
+        tokens.addcmul_(narrow, weights[f"{at}.layer_scale2.lambda1"])
         if number in _READ:
             read.append(F.layer_norm(tokens[1:], (_WIDTH,)))
     return torch.cat(read + attention, dim=1).unflatten(0, grid)

@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
-from scipy.sparse.csgraph import connected_components
 
 from ...stimuli.geometry import Floats
 from ...stimuli.images import RGB, resize
@@ -20,8 +19,9 @@ _NOISE = 8  # smaller coefficients are round-off or compression
 _EVEN = 20  # outweighs the waves that compression leaves, but not those of a photograph
 _BORDER_LEVELS = 24
 _STRIP = 2  # its length over its breadth
-# Copies lie above 0.8. A false match costs only the mean of all readouts, so the line is low.
-_SAME = 0.55
+# The cosine that each hash must reach. Copies lie above 0.8, and a false match costs only the mean
+# of all readouts. Strips hold less, and so agree more often by chance.
+_SAME = np.array([0.55, 0.55, 0.75, 0.75], np.float32)
 _BLOCK = 128
 
 
@@ -42,17 +42,19 @@ def image_hashes(rgb: RGB) -> Hashes:
 
 def nearest(hashes: Hashes, known: Hashes) -> int | None:
     """Which of the ``known`` images shows the same picture, if any does."""
-    alike = _likeness(hashes[None], known)[0]
-    if not (same := np.flatnonzero(alike >= _SAME)).size:
+    cosines = _cosines(hashes[None], known)[0]
+    if not (same := np.flatnonzero(_are_same(cosines))).size:
         return None
     # Parts of two pictures may both be plain sky, so the whole has a say too.
-    return int(same[np.argmax(alike[same] + _likeness(hashes[None, :1], known[same, :1])[0])])
+    return int(same[np.argmax(cosines[same].max(axis=(1, 2)) + cosines[same, 0, 0])])
 
 
 def groups(hashes: Hashes) -> Indices:
     """A number for each image, which it shares with all that show the same picture."""
+    from scipy.sparse.csgraph import connected_components  # slow to import, and only for training
+
     starts = range(0, len(hashes), _BLOCK)
-    same = [csr_array(_likeness(hashes[at : at + _BLOCK], hashes) >= _SAME) for at in starts]
+    same = [csr_array(_are_same(_cosines(hashes[at : at + _BLOCK], hashes))) for at in starts]
     return connected_components(vstack(same), directed=False)[1]
 
 
@@ -71,11 +73,14 @@ def _hash(grey: NDArray[np.uint8]) -> Hashes:
     return np.round(values * (127 / np.abs(values).max())).astype(np.int8)
 
 
-def _likeness(these: Hashes, those: Hashes) -> Floats:
-    """For each pair of images, the highest cosine between their hashes, mirrored or not."""
-    ours, theirs = _unit(np.concatenate([these, these * _MIRRORED], axis=1)), _unit(those)
-    cosines = ours.reshape(-1, SHAPE[1]) @ theirs.reshape(-1, SHAPE[1]).T
-    return cosines.reshape(*ours.shape[:2], *theirs.shape[:2]).max(axis=(1, 3))
+def _cosines(these: Hashes, those: Hashes) -> Floats:
+    """(these, those, hash of this, hash of that), mirrored where that is more alike."""
+    ours, theirs = _unit(np.stack([these, these * _MIRRORED])), _unit(those)
+    return np.tensordot(ours, theirs, (-1, -1)).max(axis=0).swapaxes(1, 2)
+
+
+def _are_same(cosines: Floats) -> np.ndarray:
+    return np.any(cosines >= np.maximum.outer(_SAME, _SAME), axis=(-2, -1))
 
 
 def _unit(hashes: np.ndarray) -> np.ndarray:
