@@ -120,7 +120,7 @@ def test_a_grey_image_has_no_colour_made_of_round_off(model):
         ("aws:blur=0.03,side_px=512", "follow colons"),
         ("centre=maps", "a name of your own"),
         ("a=x,A=y", "share a name"),
-        ("gbvs=maps,gbvs", "could mean the model or your folder"),
+        ("gbvs=maps,gbvs", "could mean the model or your own"),
     ],
 )
 def test_wrong_names_are_explained(name, message):

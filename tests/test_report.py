@@ -147,7 +147,7 @@ def test_every_chart_and_table_has_its_file(page, out):
     links = figures.locator("a").evaluate_all("links => links.map(a => a.getAttribute('href'))")
     files = {out / unquote(link) for link in links}
     assert len(links) == figures.count() > 20 and all(file.is_file() for file in files)
-    assert {file for file in files if file.suffix == ".svg"} == set((out / "figures").iterdir())
+    assert {file for file in files if file.suffix == ".svg"} == set(out.glob("figures/[!.]*"))
     assert LABEL[:30] in "".join(ElementTree.parse(out / "figures/dwell.svg").getroot().itertext())
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 100)")
 

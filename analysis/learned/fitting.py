@@ -38,7 +38,7 @@ class Recipe:
 
 
 FROM_SCRATCH = Recipe(epochs=8, rate=4e-3, lab_rate=1.2e-2, weight_decay=0.4, mirrored=True)
-ADAPTING = Recipe(epochs=5, rate=5e-4, lab_rate=1e-2, weight_decay=0, mirrored=False)
+ADAPTING = Recipe(epochs=5, rate=5e-4, lab_rate=4e-2, weight_decay=0, mirrored=False)
 
 
 @dataclass(frozen=True)
@@ -96,8 +96,10 @@ def fit(
     ]
     optimiser = torch.optim.AdamW(groups, recipe.rate, weight_decay=0, fused=True)
     batches = [batch for _ in range(recipe.epochs) for batch in _batches(examples, rng)]
+    n_steps = max(len(batches), 1)
+    warm_up = min(_WARM_UP_STEPS, n_steps / 10)
     schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / _WARM_UP_STEPS, 1 - step / max(len(batches), 1))
+        optimiser, lambda step: min((step + 1) / warm_up, 1 - step / n_steps)
     )
     with one_thread():
         for batch in batches:

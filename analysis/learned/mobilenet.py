@@ -49,7 +49,7 @@ def mobilenet(weights: Mapping[str, Tensor], pixels: Tensor) -> Tensor:
 
     values = F.hardswish(convolve(pixels, "conv_stem", 2), inplace=True)
     values += convolve(F.relu_(convolve(values, "blocks.0.0.conv_dw")), "blocks.0.0.conv_pw")
-    outputs, insides = [], []
+    outputs, insides = {}, {}
     for stage, (n_blocks, stride, activate) in enumerate(_STAGES, 1):
         for later in range(n_blocks):
             block = f"blocks.{stage}.{later}."
@@ -57,9 +57,8 @@ def mobilenet(weights: Mapping[str, Tensor], pixels: Tensor) -> Tensor:
             wide = activate(convolve(wide, f"{block}conv_dw", 1 if later else stride), True)
             narrow = convolve(excite(wide, block), f"{block}conv_pwl")
             values = values + narrow if later else narrow
-        outputs.append(values)
-        insides.append(wide)
-    coarse = torch.cat([outputs[4], insides[4]], dim=1)
-    coarse = F.interpolate(coarse, outputs[3].shape[2:], mode="bilinear")
-    parts = [F.pixel_unshuffle(outputs[1], 2), outputs[2], outputs[3], insides[3], coarse]
+            outputs[stage], insides[stage] = values, wide  # the last block's stay
+    coarse = torch.cat([outputs[5], insides[5]], dim=1)
+    coarse = F.interpolate(coarse, outputs[4].shape[2:], mode="bilinear")
+    parts = [F.pixel_unshuffle(outputs[2], 2), outputs[3], outputs[4], insides[4], coarse]
     return torch.cat([part[0].permute(1, 2, 0) for part in parts], dim=2)
