@@ -1,6 +1,8 @@
 """The ``gazelab`` command. Each command imports what it needs, so that help comes at once."""
 
+import atexit
 import errno
+import gc
 import io
 import logging
 import signal
@@ -46,12 +48,18 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     _: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Record where people look at photographs, and test which saliency model predicts it."""
+    # Python would search all the libraries' objects for cycles as they load, and again at exit.
+    # Rarer searches are longer ones, though, which could delay an image in a session.
+    if context.invoked_subcommand not in ("run", "demo"):
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 They are loky's: unlike the standard library's, they do not run the user's script again.
 """
 
+import gc
 import os
 import signal
 import threading
@@ -88,6 +89,7 @@ def _end_with(lifeline: Any) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows has no masks
+    gc.set_threshold(50_000)  # or loading the libraries is slowed by searches for cycles
     threading.Thread(target=watch, daemon=True).start()
 
 

@@ -168,7 +168,7 @@ def as_text(cell: str) -> str:
 def guard_text(frame: pd.DataFrame) -> pd.DataFrame:
     """The table with :func:`as_text` applied to its text."""
     guarded = {
-        str(name): column.map(as_text, na_action="ignore")
+        str(name): column.map({text: as_text(text) for text in column.dropna().unique()})
         for name, column in frame.items()
         if pd.api.types.is_string_dtype(column)
     }

@@ -7,6 +7,7 @@ from functools import cache
 
 import torch
 from safetensors.torch import load_file
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from ...stimuli.images import RGB, resize
@@ -84,12 +85,16 @@ def device() -> torch.device:
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
+_thread_pools = cache(ThreadpoolController)  # finding them takes longer than hashing does
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Images are shared among the cores already, and round-off must not depend on their number."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        yield
+        with _thread_pools().limit(limits=1, user_api="blas"):  # NumPy's, for the hashes
+            yield
     finally:
         torch.set_num_threads(before)
