@@ -1,27 +1,6 @@
 """Gaze maps, saliency models, their scores, and the report."""
 
-from .combine import add_centre, add_faces, saliency
-from .learned.training import train
-from .map_folder import write_maps
-from .maps import gaze_map
-from .outputs import write_results
-from .pictures import heat_map
-from .pipeline import analyze
-from .results import Results
-from .scores import efficiency, roc_curve, score
+import lazy_loader
 
-__all__ = [
-    "Results",
-    "add_centre",
-    "add_faces",
-    "analyze",
-    "efficiency",
-    "gaze_map",
-    "heat_map",
-    "roc_curve",
-    "saliency",
-    "score",
-    "train",
-    "write_maps",
-    "write_results",
-]
+# __init__.pyi lists the names. Each is imported when it is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
