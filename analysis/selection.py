@@ -10,7 +10,7 @@ from ..recording import Source
 from ..stimuli import InputError, load_study
 from ..stimuli.errors import some
 from ..stimuli.imageset import study_images
-from ..stimuli.study import STUDY_FILE
+from ..stimuli.study import is_study
 from .areas.boxes import usable
 from .combine import MAX_SIDE_PX
 from .jobs import ImageResult
@@ -78,7 +78,7 @@ def learned_notes(images: list[ImageResult], learned: dict[str, dict[str, Any]])
 def study_groups(source: Source) -> tuple[dict[str, str], list[str]]:
     """Each image's group in a study's manifest, and a note if that cannot be read."""
     try:
-        study = load_study(source.folder) if (source.folder / STUDY_FILE).is_file() else None
+        study = load_study(source.folder) if is_study(source.folder) else None
         if study and study.settings.images.manifest:
             return {image.name: image.group for image in study_images(study) if image.group}, []
     except InputError as error:  # the scores do not depend on it

@@ -15,7 +15,7 @@ from ...stimuli import InputError
 from ...stimuli.images import image_shape
 from ...stimuli.interrupts import scratch_folder
 from ...stimuli.parallel import for_each_image
-from ...stimuli.study import STUDY_FILE
+from ...stimuli.study import is_study
 from ..bootstrap import bootstrap
 from ..faces import NO_BOXES
 from ..jobs import ImageJob, Options, baselines_of
@@ -148,9 +148,8 @@ def _with_scales(
     folders = [*map(Path, [sources] if isinstance(sources, Path | str) else sources)]
     if not folders or len({folder.resolve() for folder in folders}) < len(folders):
         raise InputError("Name at least one study or data set, and each only once.")
-    studies = [f for f in folders if f.name == STUDY_FILE or (f / STUDY_FILE).is_file()]
     # With studies alone, loading them says why they take no scale.
-    sets = [folder for folder in folders if folder not in studies] or folders
+    sets = [folder for folder in folders if not is_study(folder)] or folders
     given = [] if px_per_degree is None else np.atleast_1d(px_per_degree).tolist()
     if len(given) not in (0, 1, len(sets)):
         raise InputError(
@@ -162,11 +161,11 @@ def _with_scales(
 
 def _jobs(source: Source, table: pd.DataFrame) -> list[ImageJob]:
     options = Options((), source.settings.sigma_deg, "count", "count", None, pictures=False)
-    paths = {name: path.absolute() for name, path in source.images.items()}
-    return [
-        ImageJob(name, paths[name], image_shape(paths[name]), rows, NO_BOXES, {}, options)
-        for name, rows in ((str(name), rows) for name, rows in table.groupby("image"))
-    ]
+    jobs = []
+    for name, rows in table.groupby("image"):
+        path = source.images[str(name)].absolute()
+        jobs.append(ImageJob(str(name), path, image_shape(path), rows, NO_BOXES, {}, options))
+    return jobs
 
 
 def _gains(per_fixation: pd.DataFrame, source: str) -> pd.DataFrame:
